@@ -1,0 +1,125 @@
+//! Formatted text that belongs to no platform. Markdown is parsed into it once, cards are built in it
+//! directly, and each adapter renders it. A span's text is only ever text.
+//!
+//! The model is flat, so no input can nest deeply enough to exhaust a stack, and a document can be cut
+//! between any two blocks or spans.
+
+use serde::{Deserialize, Serialize};
+
+use crate::UserId;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Document {
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Block {
+    pub content: Content,
+    /// How many quotations it is inside.
+    pub quote_depth: u8,
+    /// How many lists it is inside.
+    pub list_depth: u8,
+    /// Set on the first block of a list item.
+    pub marker: Option<Marker>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Content {
+    Paragraph(Vec<Span>),
+    Heading {
+        level: u8,
+        spans: Vec<Span>,
+    },
+    Code {
+        language: String,
+        text: String,
+    },
+    /// The first row is the header.
+    Table(Vec<Vec<Vec<Span>>>),
+    Rule,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Marker {
+    Bullet,
+    Number(u64),
+}
+
+/// A run of text in one style. It may hold line breaks.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Span {
+    pub text: String,
+    pub style: Style,
+    pub target: Option<Target>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Style {
+    pub bold: bool,
+    pub italic: bool,
+    pub strike: bool,
+    pub code: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Target {
+    Link(String),
+    /// Notifies this user. Only the engine makes these; parsing never does.
+    Mention(UserId),
+}
+
+/// A platform's way of writing documents, and its limits.
+pub trait Markup: Send + Sync {
+    /// Whether these blocks fit one message.
+    fn fits(&self, blocks: &[Block]) -> bool;
+}
+
+impl Document {
+    /// One paragraph of unformatted text.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { blocks: vec![Block::paragraph([Span::plain(text)])] }
+    }
+}
+
+impl Block {
+    pub fn paragraph(spans: impl IntoIterator<Item = Span>) -> Self {
+        Content::Paragraph(spans.into_iter().collect()).into()
+    }
+
+    pub fn item(marker: Marker, spans: impl IntoIterator<Item = Span>) -> Self {
+        Self { list_depth: 1, marker: Some(marker), ..Self::paragraph(spans) }
+    }
+
+    pub fn code(text: impl Into<String>) -> Self {
+        Content::Code { language: String::new(), text: text.into() }.into()
+    }
+}
+
+impl From<Content> for Block {
+    fn from(content: Content) -> Self {
+        Self { content, quote_depth: 0, list_depth: 0, marker: None }
+    }
+}
+
+impl Span {
+    pub fn plain(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn bold(text: impl Into<String>) -> Self {
+        Self { style: Style { bold: true, ..Style::default() }, ..Self::plain(text) }
+    }
+
+    pub fn italic(text: impl Into<String>) -> Self {
+        Self { style: Style { italic: true, ..Style::default() }, ..Self::plain(text) }
+    }
+
+    pub fn code(text: impl Into<String>) -> Self {
+        Self { style: Style { code: true, ..Style::default() }, ..Self::plain(text) }
+    }
+
+    pub fn mention(user: UserId, name: impl Into<String>) -> Self {
+        Self { target: Some(Target::Mention(user)), ..Self::plain(name) }
+    }
+}

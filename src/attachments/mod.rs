@@ -1,0 +1,1 @@
+//! Makes the files that people send readable to the agent.
