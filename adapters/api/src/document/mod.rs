@@ -4,9 +4,19 @@
 //! The model is flat, so no input can nest deeply enough to exhaust a stack, and a document can be cut
 //! between any two blocks or spans.
 
+mod cut;
+pub mod layout;
+mod link;
+mod markdown;
+mod plain;
+mod split;
+
 use serde::{Deserialize, Serialize};
 
 use crate::UserId;
+
+/// Quotations and lists that nest deeper than this are shown at this depth.
+pub const MAX_DEPTH: u8 = 8;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Document {
@@ -36,9 +46,12 @@ pub enum Content {
         text: String,
     },
     /// The first row is the header.
-    Table(Vec<Vec<Vec<Span>>>),
+    Table(Vec<Row>),
     Rule,
 }
+
+/// The cells of one row of a table. Rows may differ in length.
+pub type Row = Vec<Vec<Span>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Marker {
@@ -80,6 +93,19 @@ impl Document {
     pub fn text(text: impl Into<String>) -> Self {
         Self { blocks: vec![Block::paragraph([Span::plain(text)])] }
     }
+
+    /// The users whom it notifies, in order and with repeats.
+    pub fn mentions(&self) -> impl Iterator<Item = &UserId> {
+        self.blocks.iter().flat_map(Block::spans).filter_map(|span| match &span.target {
+            Some(Target::Mention(user)) => Some(user),
+            Some(Target::Link(_)) | None => None,
+        })
+    }
+
+    /// Whether there is nothing to see. Platforms refuse such a message.
+    pub fn is_blank(&self) -> bool {
+        self.blocks.iter().all(Block::is_blank)
+    }
 }
 
 impl Block {
@@ -93,6 +119,32 @@ impl Block {
 
     pub fn code(text: impl Into<String>) -> Self {
         Content::Code { language: String::new(), text: text.into() }.into()
+    }
+
+    /// Every span in reading order, a table's included. Code has none.
+    pub fn spans(&self) -> impl Iterator<Item = &Span> {
+        let (prose, rows): (&[Span], &[Row]) = match &self.content {
+            Content::Paragraph(spans) | Content::Heading { spans, .. } => (spans, &[]),
+            Content::Table(rows) => (&[], rows),
+            Content::Code { .. } | Content::Rule => (&[], &[]),
+        };
+        prose.iter().chain(rows.iter().flatten().flatten())
+    }
+
+    fn is_blank(&self) -> bool {
+        self.marker.is_none()
+            && match &self.content {
+                Content::Code { text, .. } => text.trim_start().is_empty(),
+                Content::Rule => false,
+                Content::Paragraph(_) | Content::Heading { .. } | Content::Table(_) => {
+                    self.spans().all(|span| span.target.is_none() && span.text.trim_start().is_empty())
+                }
+            }
+    }
+
+    /// Other content, in this block's place among quotations and lists.
+    fn with(&self, content: Content) -> Self {
+        Self { content, quote_depth: self.quote_depth, list_depth: self.list_depth, marker: self.marker }
     }
 }
 
