@@ -1,6 +1,7 @@
 //! The resolved settings.
 
 use std::net::SocketAddr;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
@@ -11,9 +12,11 @@ use crate::domain::policy::Policy;
 
 #[derive(Debug)]
 pub struct Config {
+    /// The file that was read, if there is one.
+    pub file: Option<PathBuf>,
     /// Absolute.
     pub state_dir: PathBuf,
-    /// The configuration file and its `.env`, which no tool or command may read.
+    /// The configuration file and its `.env`, which no tool or command may read. They may not exist.
     pub private_files: Vec<PathBuf>,
     /// `None` selects SQLite in `state_dir`.
     pub database_url: Option<SecretString>,
@@ -24,6 +27,60 @@ pub struct Config {
     /// The same repositories as `policy.repos`.
     pub repos: Vec<RepoConfig>,
     pub listen: SocketAddr,
+    /// At least one platform is on.
+    pub slack: Option<SlackConfig>,
+    pub telegram: Option<TelegramConfig>,
+    pub discord: Option<DiscordConfig>,
+    pub transcription: Option<TranscriptionConfig>,
+    /// Every token, key and password above, so that output can be masked.
+    pub secrets: Vec<SecretString>,
+    /// What is set but has no effect, each with its place in the file.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SlackConfig {
+    pub api_url: Url,
+    pub bot_token: SecretString,
+    pub transport: SlackTransport,
+}
+
+#[derive(Clone, Debug)]
+pub enum SlackTransport {
+    Socket { app_token: SecretString },
+    Webhook { signing_secret: SecretString },
+}
+
+#[derive(Clone, Debug)]
+pub struct TelegramConfig {
+    pub api_url: Url,
+    pub token: SecretString,
+    /// Across all chats.
+    pub messages_per_second: NonZeroU32,
+    /// `None` selects long polling.
+    pub webhook: Option<TelegramWebhook>,
+}
+
+#[derive(Clone, Debug)]
+pub struct TelegramWebhook {
+    /// The public address that leads to `/webhooks/telegram`.
+    pub url: Url,
+    pub secret: SecretString,
+}
+
+#[derive(Clone, Debug)]
+pub struct DiscordConfig {
+    pub api_url: Url,
+    pub token: SecretString,
+}
+
+/// An OpenAI-compatible endpoint for voice notes.
+#[derive(Clone, Debug)]
+pub struct TranscriptionConfig {
+    /// The API's base, such as `https://api.openai.com/v1`.
+    pub url: Url,
+    pub model: String,
+    pub api_key: Option<SecretString>,
 }
 
 #[derive(Clone, Debug)]
