@@ -90,11 +90,55 @@ pub fn check_holds(shown: &str, expected: &str) -> TestCaseResult {
     Ok(())
 }
 
+/// Named documents of about `bytes` each: an ordinary answer, then shapes that strain a parser or splitter.
+pub fn large_documents(bytes: usize) -> impl Iterator<Item = (&'static str, String)> {
+    const ANSWER: &str = "## Findings\n\nThe handler in `src/auth/login.rs` hashes the password **before** it checks \
+        its length, so an empty one reaches the [hasher](https://example.com/hasher) and fails there.\n\n\
+        1. Validate first\n   - and add a *failing* test\n2. Run the checks\n\n> Clients may rely on the 500.\n\n\
+        ```rust\nif password.is_empty() {\n    return Err(Status::BadRequest);\n}\n```\n\n\
+        | Input | Before | After |\n|---|---|---|\n| empty | 500 | 400 |\n| wrong | 401 | 401 |\n\n";
+    // A name, then what comes before, is repeated, and comes after.
+    const SHAPES: &[(&str, &str, &str, &str)] = &[
+        ("ordinary answer", "", ANSWER, ""),
+        ("one line", "", "some words ", ""),
+        ("one word", "", "x", ""),
+        ("CJK", "", "漢字かな交じり文", ""),
+        ("emoji", "", "👩‍👩‍👧‍👦", ""),
+        ("flags", "", "🇩🇪", ""),
+        ("one grapheme", "e", "\u{301}", ""),
+        ("text to escape", "", "a<b & c>d @here ", ""),
+        ("styles", "", "**bold** and `code` ", ""),
+        ("links", "", "[the docs](https://example.com/docs) ", ""),
+        ("one link label", "[", "some words ", "](https://example.com/)"),
+        ("short paragraphs", "", "some words\n\n", ""),
+        ("list items", "", "- some words\n", ""),
+        ("code lines", "```rust\n", "let a = b < c;\n", "```"),
+        ("fence header", "```", "header", "\ncode\n```"),
+        ("table rows", "| a | b |\n|-|-|\n", "| some | words |\n", ""),
+        ("one cell", "| a | b |\n|-|-|\n| c | ", "some words ", "|"),
+        ("nested quotes", "", "> ", "text"),
+        ("nested lists", "", "- ", "text"),
+        ("nested images", "", "![a", "](https://example.com/)"),
+        ("unclosed marks", "", "*some _words [and ", ""),
+    ];
+    SHAPES.iter().map(move |&(name, before, unit, after)| {
+        (name, [before, &unit.repeat(bytes / unit.len()), after].concat())
+    })
+}
+
 /// Documents whose ordinary words are `w0x`, `w1x` and so on.
 pub fn markdown() -> impl Strategy<Value = String> {
     vec((block(), select(&["\n\n", "\n\n", "\n"][..])), 1..8).prop_map(|blocks| {
         let source: String = blocks.into_iter().map(|(block, gap)| block + gap).collect();
         source.split(WORD).enumerate().map(|(number, text)| format!("{text}w{number}x")).collect()
+    })
+}
+
+/// The numbered words of [`markdown`] that are in `text`.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.match_indices('w').filter_map(|(start, _)| {
+        let digits = text[start + 1..].bytes().take_while(u8::is_ascii_digit).count();
+        text.get(start..start + digits + 2).filter(|word| digits > 0 && word.ends_with('x'))
     })
 }
 

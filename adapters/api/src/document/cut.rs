@@ -5,6 +5,7 @@
 
 use unicode_segmentation::GraphemeCursor;
 
+use super::split::count_within;
 use super::{Block, Content, Row, Span, Style, Target, layout};
 
 /// Repeating a longer header would crowd out the rows.
@@ -57,11 +58,22 @@ impl Cutter {
 
     /// About how many units make up this many bytes.
     pub fn units_in(&self, bytes: usize) -> usize {
-        if self.rows.is_empty() {
-            return bytes;
+        if !self.rows.is_empty() {
+            let sizes = self.rows[self.taken..].iter().map(|row| row.iter().flatten().map(Span::size).sum());
+            return count_within(bytes, sizes);
         }
-        let sizes = self.rows[self.taken..].iter().map(|row| row.iter().flatten().map(Span::size).sum());
-        super::split::count_within(bytes, sizes)
+        // Link targets take room in a message, but none in `text`.
+        let mut units = bytes;
+        for run in self.runs_from(self.taken) {
+            let before = run.start.saturating_sub(self.taken);
+            if before >= units {
+                break;
+            }
+            if let Some(Target::Link(url)) = &run.target {
+                units = units.saturating_sub(url.len()).max(before);
+            }
+        }
+        units
     }
 
     /// The best length near `wanted`, and never zero: it ends at a line, else a word, else a grapheme,
@@ -174,6 +186,21 @@ fn has_repeatable_header(table: &[Row]) -> bool {
 }
 
 pub(super) fn rows_as_lines(rows: &[Row]) -> Vec<Span> {
-    let line = |row: &Row| row.join(&Span::plain(" | "));
-    rows.iter().map(line).collect::<Vec<_>>().join(&Span::plain("\n"))
+    let (line_break, bar) = (Span::plain("\n"), Span::plain(" | "));
+    let mut spans = Vec::new();
+    for (index, row) in rows.iter().enumerate() {
+        let cells = row
+            .iter()
+            .enumerate()
+            .flat_map(|(column, cell)| (column > 0).then_some(&bar).into_iter().chain(cell));
+        for span in (index > 0).then_some(&line_break).into_iter().chain(cells) {
+            match spans.last_mut() {
+                Some(Span { text, style, target: None }) if *style == span.style && span.target.is_none() => {
+                    text.push_str(&span.text);
+                }
+                Some(_) | None => spans.push(span.clone()),
+            }
+        }
+    }
+    spans
 }

@@ -39,7 +39,7 @@ pub(super) fn spell_out(label: &str, target: &str) -> String {
 }
 
 fn names_another_place(word: &str, target: &Url) -> bool {
-    if word.is_ascii() && !word.contains(['.', ':']) || word == target.as_str() {
+    if !word.contains(['.', '。', '．', '｡', ':']) || word == target.as_str() {
         return false;
     }
     let word = word.trim_matches(|c: char| !c.is_alphanumeric() && c != '/');

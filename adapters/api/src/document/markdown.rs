@@ -1,5 +1,6 @@
 //! Reads Markdown into a [`Document`]. Whatever has no place in one stays visible as text.
 
+use std::borrow::Cow;
 use std::mem::take;
 use std::ops::Range;
 
@@ -8,11 +9,15 @@ use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEn
 use super::{Block, Content, Document, MAX_DEPTH, Marker, Row, Span, Style, link};
 
 const LONGEST_LANGUAGE: usize = 24;
+/// How many more table cells than bytes a source may have.
+const SPARE_CELLS: usize = 10_000;
 
 impl Document {
     /// Never fails, and never makes a mention. Each link is a single span.
     pub fn from_markdown(source: &str) -> Self {
-        let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+        let source = &*normalized(source);
+        let mut options = Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+        options.set(Options::ENABLE_TABLES, most_cells(source) <= source.len() + SPARE_CELLS);
         let mut reader = Reader { source, ..Reader::default() };
         for (event, range) in Parser::new_ext(source, options).into_offset_iter() {
             reader.read(event, range);
@@ -20,6 +25,30 @@ impl Document {
         reader.keep_definitions(source.len());
         Self { blocks: reader.blocks }
     }
+}
+
+fn normalized(source: &str) -> Cow<'_, str> {
+    let source = source.strip_prefix('\u{feff}').unwrap_or(source);
+    if source.contains('\r') {
+        source.replace("\r\n", "\n").replace('\r', "\n").into()
+    } else {
+        source.into()
+    }
+}
+
+/// An upper bound on the cells in its tables. The parser pads each short row to the header's width, so
+/// 100 KB of wide headers over one-letter rows would take most of a gigabyte.
+fn most_cells(source: &str) -> usize {
+    let (mut columns, mut cells) = (0, 0usize);
+    for line in source.lines() {
+        if line.bytes().all(|byte| matches!(byte, b' ' | b'\t')) {
+            columns = 0;
+        } else if line.bytes().all(|byte| b"|-:> \t".contains(&byte)) {
+            columns = columns.max(line.split('|').filter(|cell| cell.contains('-')).count());
+        }
+        cells = cells.saturating_add(columns);
+    }
+    cells
 }
 
 #[derive(Default)]
@@ -57,10 +86,20 @@ impl Reader<'_> {
             Event::End(_) => {}
             _ => self.keep_definitions(range.start),
         }
-        self.seen = self.seen.max(if matches!(event, Event::Start(_)) { range.start } else { range.end });
+        self.seen = self.seen.max(match event {
+            // A list's range runs on over the definitions that follow it.
+            Event::Start(_) | Event::End(TagEnd::List(_)) => range.start,
+            _ => range.end,
+        });
         match event {
             Event::Start(tag) => self.start(tag),
             Event::End(tag) => self.end(tag),
+            // The only way to break a line in a cell, and models use it.
+            Event::InlineHtml(tag)
+                if !self.rows.is_empty() && matches!(&*tag, "<br>" | "<br/>" | "<br />") =>
+            {
+                self.text("\n");
+            }
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.text(&text),
             Event::InlineMath(text) | Event::DisplayMath(text) | Event::FootnoteReference(text) => {
                 self.text(&text);
@@ -100,7 +139,10 @@ impl Reader<'_> {
         match tag {
             Tag::BlockQuote(_) => self.quotes += 1,
             Tag::List(first) => {
-                self.end_item();
+                // Lists that are too deep to indent would otherwise leave a column of empty bullets.
+                if self.lists.len() < MAX_DEPTH.into() || self.marker != Some(Marker::Bullet) {
+                    self.end_item();
+                }
                 self.lists.push(first);
             }
             Tag::Item => {
@@ -133,7 +175,7 @@ impl Reader<'_> {
             }
             TagEnd::CodeBlock => {
                 let (language, mut text) = self.code.take().unwrap_or_default();
-                text.truncate(text.trim_end_matches(['\n', '\r']).len());
+                text.truncate(text.trim_end_matches('\n').len());
                 if text.is_empty() {
                     self.text(&language);
                     self.end_paragraph();
@@ -182,7 +224,7 @@ impl Reader<'_> {
     fn end_paragraph(&mut self) {
         // A block of HTML comes with its last line break.
         if let Some(last) = self.spans.last_mut() {
-            last.text.truncate(last.text.trim_end_matches(['\n', '\r']).len());
+            last.text.truncate(last.text.trim_end_matches('\n').len());
             let spans = take(&mut self.spans);
             self.push(Content::Paragraph(spans));
         }
