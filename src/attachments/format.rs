@@ -10,6 +10,8 @@ use infer::MatcherType;
 use super::Unreadable;
 
 const HEAD_BYTES: u64 = 8192;
+/// Text has more bytes than this between NULs, on average.
+const SHORTEST_STRETCH: usize = 8;
 const ZIP: &[u8] = b"PK\x03\x04";
 /// The container of Office files from before 2007, and of newer ones that have a password.
 pub const COMPOUND_FILE: &[u8] = b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1";
@@ -42,7 +44,11 @@ impl Format {
         } else if head.starts_with(ZIP) || head.starts_with(COMPOUND_FILE) {
             Self::Office
         } else {
-            infer::get(&head).map_or(Self::Other(None), Self::from)
+            match infer::get(&head).filter(|known| known.matcher_type() != MatcherType::Text) {
+                Some(known) => known.into(),
+                None if has_only_stray_nuls(&text) => Self::Text,
+                None => Self::Other(None),
+            }
         })
     }
 
@@ -63,6 +69,15 @@ impl From<infer::Type> for Format {
             _ => Self::Other(Some(known)),
         }
     }
+}
+
+/// A NUL marks a binary file, except for the stray ones that a crash or a fixed-width export leaves in text.
+fn has_only_stray_nuls(head: &str) -> bool {
+    let stretches = || head.split('\0').filter(|stretch| !stretch.is_empty());
+    let is_odd = |c: char| c == char::REPLACEMENT_CHARACTER || c.is_control() && !"\t\n\r\x1b".contains(c);
+    let is_prose = |stretch: &str| !stretch.trim_end_matches(char::REPLACEMENT_CHARACTER).contains(is_odd);
+    stretches().all(is_prose)
+        && stretches().map(str::len).sum::<usize>() > SHORTEST_STRETCH * stretches().count()
 }
 
 /// Yields valid UTF-8 with no byte order mark. What cannot be decoded becomes U+FFFD.
