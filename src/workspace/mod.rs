@@ -1,1 +1,106 @@
 //! Repositories, the isolated copies that tasks work in, and the sandbox that confines their commands.
+//!
+//! Only [`Workspaces::deliver`] writes to a user's repository, and only a [`WritableCopy`] runs commands.
+
+mod base;
+mod copy;
+mod delivery;
+mod error;
+mod git;
+mod path;
+mod reader;
+mod repository;
+mod sandbox;
+mod text;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use futures::future::try_join_all;
+
+use self::base::Freshness;
+use self::copy::Copies;
+pub use self::copy::WritableCopy;
+use self::error::Result;
+pub use self::error::{PathProblem, WorkspaceError};
+use self::path::PrivatePaths;
+pub use self::reader::{Page, Reader, Search};
+use self::repository::Repository;
+pub use self::sandbox::CommandOutput;
+use self::sandbox::Sandbox;
+use crate::config::Config;
+use crate::domain::approval::{AcceptedChange, ConfirmedPlan};
+use crate::domain::ids::TaskId;
+use crate::domain::plan::{Base, CommitId, Terms};
+
+#[derive(Debug)]
+pub struct Workspaces {
+    repos: Vec<Arc<Repository>>,
+    copies: Copies,
+    sandbox: Arc<Sandbox>,
+}
+
+impl Workspaces {
+    /// Checks that each configured path is a Git repository. It writes nothing.
+    pub async fn open(config: &Config) -> Result<Self> {
+        let private = PrivatePaths::of(config);
+        let repos = try_join_all(config.repos.iter().map(|repo| Repository::open(repo, config, &private)));
+        Ok(Self {
+            repos: repos.await?.into_iter().map(Arc::new).collect(),
+            copies: Copies::new(config.state_dir.join("copies")),
+            sandbox: Arc::new(Sandbox::new(private, &config.policy.limits)),
+        })
+    }
+
+    /// Why commands and checks are refused on this machine, and the fix.
+    pub async fn sandbox_problem(&self) -> Option<String> {
+        self.sandbox.program().await.err().map(|problem| problem.to_string())
+    }
+
+    /// Reads the newest commit of the base branch, as it is when the reader is first used.
+    pub fn reader(&self, repo: &str) -> Result<Reader> {
+        Ok(Reader::of_base(self.repo(repo)?.clone()))
+    }
+
+    /// Reads a task's work as of its last finished step, or its base while it has no copy.
+    pub fn copy_reader(&self, task: TaskId, terms: &Terms) -> Result<Reader> {
+        let repo = self.repo(&terms.repo)?.clone();
+        Ok(Reader::of_copy(repo, self.copies.folder(task), terms.base.commit.clone()))
+    }
+
+    /// What a proposal made now would start from.
+    pub async fn base(&self, repo: &str) -> Result<Base> {
+        self.repo(repo)?.base(Freshness::Now).await
+    }
+
+    /// Makes the task's copy and runs `setup` in it, or opens the copy that it has already.
+    pub async fn open_copy(&self, plan: &ConfirmedPlan) -> Result<WritableCopy> {
+        let repo = self.repo(&plan.terms().repo)?.clone();
+        WritableCopy::open(plan, repo, self.copies.folder(plan.task()), self.sandbox.clone()).await
+    }
+
+    /// Writes a sealed change as a patch that `git apply` takes.
+    pub async fn write_diff(&self, task: TaskId, terms: &Terms, commit: &CommitId, to: &Path) -> Result<()> {
+        let repo = self.repo(&terms.repo)?;
+        delivery::write_diff(repo, &self.copies.folder(task), &terms.base.commit, commit, to).await
+    }
+
+    /// Leaves the accepted commit on a new branch, and gives that branch's name.
+    pub async fn deliver(&self, change: &AcceptedChange) -> Result<String> {
+        let repo = self.repo(&change.plan().terms().repo)?;
+        let folder = self.copies.folder(change.plan().task());
+        let _held = folder.hold().await;
+        delivery::deliver(repo, &folder, change).await
+    }
+
+    pub async fn remove_copy(&self, task: TaskId) -> Result<()> {
+        let folder = self.copies.folder(task);
+        let _held = folder.hold().await;
+        folder.remove().await
+    }
+
+    fn repo(&self, name: &str) -> Result<&Arc<Repository>> {
+        let found = self.repos.iter().find(|repo| repo.config.name == name);
+        found.ok_or_else(|| WorkspaceError::UnknownRepo(name.to_owned()))
+    }
+}

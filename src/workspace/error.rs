@@ -1,0 +1,87 @@
+//! What can go wrong, in words fit for a person or a model.
+
+use std::io;
+use std::path::PathBuf;
+
+pub(super) type Result<T, E = WorkspaceError> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum WorkspaceError {
+    #[error("no repository named \"{0}\" is configured")]
+    UnknownRepo(String),
+    #[error("cannot use {} as the repository \"{repo}\": {cause}", path.display())]
+    UnusableRepo { repo: String, path: PathBuf, cause: String },
+    #[error("the repository \"{repo}\" has no branch \"{branch}\". Correct `base` in [repos.{repo}]")]
+    NoSuchBase { repo: String, branch: String },
+    #[error(
+        "the repository \"{0}\" has no default branch with a commit on it. Make a first commit, or set \
+         `base` in [repos.{0}]"
+    )]
+    NoDefaultBranch(String),
+    #[error("\"{0}\" is not a branch, tag or commit of this repository")]
+    UnknownRef(String),
+    #[error("\"{path}\" {problem}")]
+    Path { path: String, problem: PathProblem },
+    #[error("the pattern is not a valid regular expression: {0}")]
+    BadPattern(String),
+    #[error("commands and checks cannot run, because {0}")]
+    NoSandbox(String),
+    #[error("the command could not start: {0}")]
+    CouldNotStart(String),
+    #[error("the setup command `{command}` {ending}")]
+    Setup { command: String, ending: String },
+    #[error("the change would remove threadgate's own configuration or state from the repository")]
+    RemovesPrivateFiles,
+    #[error("the task's copy is gone, and its change with it")]
+    CopyGone,
+    #[error("git {command} failed: {cause}")]
+    Git { command: String, cause: String },
+    #[error("could not {action}: {cause}")]
+    Io { action: String, cause: io::Error },
+}
+
+/// Each completes a sentence that starts with the path.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PathProblem {
+    #[error("is not inside the repository. Give a path from its root, without \"..\"")]
+    Outside,
+    #[error("holds a control character")]
+    ControlCharacter,
+    #[error("is part of Git's own records, which cannot be read or changed")]
+    GitRecords,
+    #[error("is threadgate's own configuration or state, which cannot be read or changed")]
+    Private,
+    #[error("does not exist, or Git ignores it")]
+    Missing,
+    #[error("is ignored by Git, so it could not be part of the change")]
+    Ignored,
+    #[error("is a folder, not a file")]
+    Folder,
+    #[error("is a submodule, whose files are in another repository")]
+    Submodule,
+    #[error("is a symbolic link to \"{0}\", and links are not followed")]
+    Link(String),
+    #[error("is not a text file")]
+    NotText,
+    #[error("is larger than the limit of {0} bytes for one file")]
+    TooLarge(usize),
+    #[error("cannot be edited with an empty `old`. Give the text to replace")]
+    NothingToReplace,
+    #[error("does not hold the `old` text. Read the file and copy the text exactly")]
+    NoMatch,
+    #[error("holds the `old` text more than once. Include more of the lines around it")]
+    ManyMatches,
+    #[error("is saved as Windows-1252, which cannot hold some of the new characters")]
+    Unencodable,
+}
+
+impl PathProblem {
+    pub(super) fn at(self, path: impl ToString) -> WorkspaceError {
+        WorkspaceError::Path { path: path.to_string(), problem: self }
+    }
+}
+
+/// For `map_err`: names what was being done when I/O failed.
+pub(super) fn failed_to(action: impl Into<String>) -> impl FnOnce(io::Error) -> WorkspaceError {
+    |cause| WorkspaceError::Io { action: action.into(), cause }
+}

@@ -1,0 +1,183 @@
+//! Read-only questions about a repository or a copy. Every answer comes from a commit and none from
+//! working files, so an ignored file does not exist here and a link leads nowhere.
+
+mod page;
+mod revision;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use self::page::Page;
+use self::revision::Source;
+use super::copy::CopyFolder;
+use super::error::{PathProblem, Result, WorkspaceError};
+use super::git::Git;
+use super::path::RepoPath;
+use super::repository::Repository;
+use super::text::TextFile;
+use crate::domain::plan::CommitId;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+const DEFAULT_COMMITS: usize = 30;
+
+/// In each method `at` is a branch, tag or commit, and `under` is a file, a folder or a glob.
+/// Each gives text for a model, no longer than one tool result may be.
+#[derive(Debug)]
+pub struct Reader {
+    repo: Arc<Repository>,
+    source: Source,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Search<'a> {
+    /// A Perl-style regular expression, matched against each line.
+    pub pattern: &'a str,
+    pub under: Option<&'a str>,
+    pub ignore_case: bool,
+}
+
+impl Reader {
+    pub(super) fn of_base(repo: Arc<Repository>) -> Self {
+        Self { repo, source: Source::Base(Default::default()) }
+    }
+
+    pub(super) fn of_copy(repo: Arc<Repository>, folder: CopyFolder, base: CommitId) -> Self {
+        Self { repo, source: Source::Copy { folder, base } }
+    }
+
+    pub fn repo_name(&self) -> &str {
+        &self.repo.config.name
+    }
+
+    /// Each line comes after its number and a tab.
+    pub async fn read_file(&self, path: &str, at: Option<&str>, page: Page) -> Result<String> {
+        let path = self.repo.visible_path(path)?;
+        let file = self.text_file(&path, &self.commit(at).await?).await?;
+        let lines = (1..).zip(file.text().lines()).map(|(number, line)| format!("{number}\t{line}"));
+        Ok(page
+            .show(lines, self.repo.limits.tool_result_bytes)
+            .unwrap_or_else(|| "[The file is empty.]\n".into()))
+    }
+
+    pub async fn list_files(&self, under: Option<&str>, at: Option<&str>, page: Page) -> Result<String> {
+        let pathspecs = self.pathspecs(under)?;
+        let (nothing, commit) = tokio::try_join!(self.empty_tree(), self.commit(at))?;
+        // Unlike ls-tree, a diff takes globs and exclusions.
+        let list = self.git("diff-tree").args(["-r", "--name-only", &nothing, &commit]).args(pathspecs);
+        self.show(list, "", page, "No files match.").await
+    }
+
+    /// Each match is `path:line:text`.
+    pub async fn search(&self, search: Search<'_>, at: Option<&str>, page: Page) -> Result<String> {
+        if search.pattern.contains(['\n', '\0']) {
+            return Err(WorkspaceError::BadPattern("it must be one line of text".to_owned()));
+        }
+        let pathspecs = self.pathspecs(search.under)?;
+        let commit = self.commit(at).await?;
+        // The prefix lets `$` match before a carriage return.
+        let pattern = format!("(*ANYCRLF){}", search.pattern);
+        let grep = self
+            .git("grep")
+            .args([
+                "--perl-regexp",
+                "--line-number",
+                "-I",
+                "--no-column",
+                "--no-color",
+                "--no-recurse-submodules",
+            ])
+            .args(search.ignore_case.then_some("--ignore-case"))
+            .args(["-e", &pattern, &commit])
+            .args(pathspecs);
+        match self.show(grep, &format!("{commit}:"), page, "No matches.").await {
+            Err(WorkspaceError::Git { cause, .. }) if cause.contains(&pattern) => {
+                Err(WorkspaceError::BadPattern(cause.rsplit("': ").next().unwrap_or_default().to_owned()))
+            }
+            shown => shown,
+        }
+    }
+
+    /// One commit a line, newest first.
+    pub async fn log(&self, under: Option<&str>, at: Option<&str>, page: Page) -> Result<String> {
+        let under = self.repo.visible_path(under.unwrap_or_default())?;
+        let page = Page { limit: page.limit.or(Some(DEFAULT_COMMITS)), ..page };
+        let log = self
+            .git("log")
+            .args(["--format=%h %as %an: %s", "--no-show-signature"])
+            .arg(format!("--max-count={}", page.last().saturating_add(1).min(i32::MAX as usize)))
+            .args([&self.commit(at).await?, "--"])
+            .args((!under.is_root()).then(|| under.pathspec()));
+        self.show(log, "", page, "No commits.").await
+    }
+
+    /// What `at` changed since `against`. By default that is a copy's whole work, or one commit's change.
+    pub async fn diff(
+        &self,
+        under: Option<&str>,
+        at: Option<&str>,
+        against: Option<&str>,
+        page: Page,
+    ) -> Result<String> {
+        let pathspecs = self.pathspecs(under)?;
+        let new = self.commit(at).await?;
+        let old = match against.filter(|against| !against.trim().is_empty()) {
+            Some(against) => self.commit(Some(against)).await?,
+            None => self.before(&new).await?,
+        };
+        let diff = self.git("diff-tree").args(["--patch", "--find-renames", &old, &new]).args(pathspecs);
+        self.show(diff, "", page, "No differences.").await
+    }
+
+    pub async fn blame(&self, path: &str, at: Option<&str>, page: Page) -> Result<String> {
+        let path = self.repo.visible_path(path)?;
+        let commit = self.commit(at).await?;
+        self.text_file(&path, &commit).await?;
+        let blame =
+            self.git("blame").args(["--date=short", "--no-textconv", "--no-ignore-revs-file", "--root"]);
+        self.show(blame.args([&commit, "--", path.as_str()]), "", page, "The file is empty.").await
+    }
+
+    fn git(&self, name: &'static str) -> Git {
+        let work = match &self.source {
+            Source::Base(_) => None,
+            Source::Copy { folder, .. } => Some(folder.objects()),
+        };
+        self.repo.git(name, work).within(PATIENCE)
+    }
+
+    fn pathspecs(&self, under: Option<&str>) -> Result<Vec<String>> {
+        Ok(self.repo.visible_pathspecs(Some(&self.repo.visible_path(under.unwrap_or_default())?)))
+    }
+
+    async fn text_file(&self, path: &RepoPath, commit: &str) -> Result<TextFile> {
+        if path.is_root() {
+            return Err(PathProblem::Folder.at(path));
+        }
+        let list = self.git("ls-tree").env("GIT_LITERAL_PATHSPECS", "1").args([commit, "--", path.as_str()]);
+        let entry = list.text().await?;
+        let (mode, object) = match entry.split_whitespace().collect::<Vec<_>>()[..] {
+            [_, "tree", ..] => return Err(PathProblem::Folder.at(path)),
+            [_, "commit", ..] => return Err(PathProblem::Submodule.at(path)),
+            [mode, _, object, ..] => (mode, object),
+            _ => return Err(PathProblem::Missing.at(path)),
+        };
+        let most = self.repo.limits.stored_result_bytes;
+        let content = self.git("cat-file").args(["blob", object]).read(most).await?;
+        let file = match mode {
+            _ if !content.is_whole => Err(PathProblem::TooLarge(most)),
+            "120000" => Err(PathProblem::Link(String::from_utf8_lossy(&content.bytes).into_owned())),
+            _ => TextFile::decode(&content.bytes),
+        };
+        file.map_err(|problem| problem.at(path))
+    }
+
+    /// Pages what Git prints, less the `prefix` of each line.
+    async fn show(&self, git: Git, prefix: &str, page: Page, if_none: &str) -> Result<String> {
+        let printed = git.read(self.repo.limits.stored_result_bytes).await?;
+        let text = String::from_utf8_lossy(&printed.bytes).replace('\u{feff}', "");
+        let lines = text.lines().map(|line| line.strip_prefix(prefix).unwrap_or(line));
+        let cut = (!printed.is_whole).then_some("[The rest is past the size limit. Ask for less.]");
+        let shown = page.show(lines.chain(cut), self.repo.limits.tool_result_bytes);
+        Ok(shown.unwrap_or_else(|| format!("[{if_none}]\n")))
+    }
+}

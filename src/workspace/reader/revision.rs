@@ -1,0 +1,78 @@
+//! Which commit a reader looks at.
+
+use tokio::sync::OnceCell;
+
+use super::Reader;
+use crate::domain::plan::{Base, CommitId};
+use crate::workspace::base::Freshness;
+use crate::workspace::copy::CopyFolder;
+use crate::workspace::error::{Result, WorkspaceError};
+
+#[derive(Debug)]
+pub enum Source {
+    /// Fixed at the first read, so that one turn sees one commit.
+    Base(OnceCell<Base>),
+    Copy {
+        folder: CopyFolder,
+        base: CommitId,
+    },
+}
+
+impl Reader {
+    /// The commit that a model's `ref` names. `HEAD` is what the reader sees by default.
+    pub(super) async fn commit(&self, given: Option<&str>) -> Result<String> {
+        let given = given.map(str::trim).filter(|given| !given.is_empty()).unwrap_or("HEAD");
+        let (name, steps) = given.split_at(given.find(['~', '^']).unwrap_or(given.len()));
+        let unknown = || WorkspaceError::UnknownRef(given.escape_debug().to_string());
+        // The stash and the reflog hold what the user never meant to publish, and a colon names a blob.
+        let is_plain = !matches!(name, "" | "stash" | "refs/stash")
+            && !name.contains("@{")
+            && !name.contains(|c: char| c == ':' || c.is_control())
+            && steps.chars().all(|c| matches!(c, '~' | '^' | '0'..='9'));
+        if !is_plain {
+            return Err(unknown());
+        }
+
+        let is_head = matches!(name, "HEAD" | "@");
+        let own = match &self.source {
+            Source::Base(base) => {
+                let base = base.get_or_try_init(|| self.repo.base(Freshness::Recent)).await?;
+                (is_head || name == base.branch).then(|| base.commit.clone())
+            }
+            Source::Copy { folder, base } if is_head => {
+                Some(folder.work_on(base).await?.unwrap_or_else(|| base.clone()))
+            }
+            Source::Copy { .. } => None,
+        };
+        match own {
+            Some(commit) if steps.is_empty() => Ok(commit.0),
+            Some(commit) => self.look_up(&format!("{}{steps}", commit.0)).await?.ok_or_else(unknown),
+            None => self.look_up(given).await?.ok_or_else(unknown),
+        }
+    }
+
+    /// What a diff of `commit` is against when the model does not say.
+    pub(super) async fn before(&self, commit: &str) -> Result<String> {
+        if let Source::Copy { base, .. } = &self.source
+            && commit == self.commit(None).await?
+        {
+            return Ok(base.0.clone());
+        }
+        match self.look_up(&format!("{commit}^")).await? {
+            Some(parent) => Ok(parent),
+            None => self.empty_tree().await,
+        }
+    }
+
+    pub(super) async fn empty_tree(&self) -> Result<String> {
+        self.git("hash-object").args(["-t", "tree", "--stdin"]).text().await
+    }
+
+    async fn look_up(&self, revision: &str) -> Result<Option<String>> {
+        let parse = self.git("rev-parse").args(["--verify", "--quiet", "--end-of-options"]);
+        match parse.arg(format!("{revision}^{{commit}}")).text().await {
+            Err(WorkspaceError::Git { .. }) => Ok(None),
+            commit => commit.map(Some),
+        }
+    }
+}
