@@ -2,6 +2,8 @@
 
 pub mod agent;
 pub mod attachments;
+pub mod cli;
 pub mod config;
 pub mod domain;
+pub mod logging;
 pub mod workspace;

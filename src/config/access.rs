@@ -1,7 +1,8 @@
-//! Access entries, checked against what each platform can vouch for. A mistyped one would match
-//! nobody, and say nothing about it.
+//! `[access]`. Entries are checked against what each platform can vouch for, since a mistyped one would
+//! silently match nobody.
 
-use crate::domain::access::Principal;
+use super::table::{Parsed, Table};
+use crate::domain::access::{Principal, Role, Roster};
 
 /// One form of entry: all that precedes the id, and how that id looks.
 struct Form {
@@ -28,6 +29,20 @@ const FORMS: [Form; 9] = [
     Form { prefix: "discord:channel", id: Id::Positive, example: "81384788765712386" },
     Form { prefix: "discord:guild", id: Id::Positive, example: "81384788765712387" },
 ];
+
+pub(super) fn read_roster(root: &Table) -> Roster {
+    let table = root.table("access");
+    let holders = |role: Role| {
+        let principals = table.list(&format!("{}s", role.name()), entry).unwrap_or_default();
+        principals.into_iter().map(move |principal| (principal, role))
+    };
+    Role::ALL.into_iter().flat_map(holders).collect()
+}
+
+pub(super) fn entry(value: &str) -> Parsed<Principal> {
+    let principal = value.parse::<Principal>().map_err(|error| error.to_string())?;
+    check_principal(&principal).map(|()| principal)
+}
 
 /// Says why an entry cannot name anyone: an unknown platform or kind of group, or a malformed id.
 pub fn check_principal(principal: &Principal) -> Result<(), String> {
