@@ -1,5 +1,6 @@
 //! The command line, with a file for each subcommand.
 
+mod extract_text;
 mod run;
 mod validate;
 
@@ -26,6 +27,8 @@ enum Command {
     Run,
     /// Check the configuration and show what it comes to, without connecting to anything
     Validate,
+    #[command(hide = true)]
+    ExtractText(extract_text::Files),
 }
 
 /// Accepted before or after any subcommand.
@@ -52,6 +55,7 @@ pub fn main() -> ExitCode {
     let outcome = match command.unwrap_or(Command::Run) {
         Command::Run => run::run(&options),
         Command::Validate => validate::run(&options),
+        Command::ExtractText(files) => extract_text::run(&files),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

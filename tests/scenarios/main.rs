@@ -1,1 +1,2 @@
 mod configuration;
+mod decoding;

@@ -115,12 +115,7 @@ impl Shared {
     }
 }
 
-async fn answer(
-    State(shared): State<Arc<Shared>>,
-    uri: Uri,
-    headers: HeaderMap,
-    bytes: Bytes,
-) -> Response {
+async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap, bytes: Bytes) -> Response {
     let target = uri.path_and_query().map_or("", |target| target.as_str());
     let (provider, path) = target.trim_start_matches('/').split_once('/').unwrap_or_default();
     let Some(wire) = wire::of(provider) else { return StatusCode::NOT_FOUND.into_response() };
