@@ -64,18 +64,30 @@ pub struct Step {
 pub enum TurnEnd {
     Answer(Reply),
     /// `entries` holds the model's call and its result.
-    Question { entries: Vec<Entry>, question: String },
+    Question {
+        entries: Vec<Entry>,
+        question: String,
+    },
     /// `preface` is whatever the model wrote beside its call.
-    Proposal { entries: Vec<Entry>, preface: String, plan: Plan, revises: Option<TaskId> },
+    Proposal {
+        entries: Vec<Entry>,
+        preface: String,
+        plan: Plan,
+        revises: Option<TaskId>,
+    },
 }
 
 /// Every step of a build has been recorded by the time it ends.
 #[derive(Debug, PartialEq)]
 pub enum BuildEnd {
-    Done { summary: String },
+    Done {
+        summary: String,
+    },
     Question(String),
     /// The transcript ends in a command that has no result, so its effect is unknown.
-    Interrupted { command: String },
+    Interrupted {
+        command: String,
+    },
     StepLimit,
     CapReached,
 }

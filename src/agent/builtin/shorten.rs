@@ -1,0 +1,89 @@
+//! Decides what a history that has grown too long goes without.
+
+use serde_json::Value;
+
+use super::clip::clip;
+use crate::agent::model::Message;
+
+const LEFT_OUT: &str = "[This result is left out to save room. Call again if you need it.]";
+/// A shorter result is not worth replacing.
+const SHORT_RESULT_BYTES: usize = 200;
+
+pub struct Draft {
+    pub message: Message,
+    pub worth: Worth,
+}
+
+/// What is dropped first comes first. A steer outlasts the steps that were taken since.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Worth {
+    Context,
+    Talk,
+    Essential,
+}
+
+/// Gives up, oldest first: results, then steps and overheard words, then talk. The newest words and the
+/// newest step always stay, clipped if they alone are too much.
+pub fn shorten(drafts: &mut Vec<Draft>, most_bytes: usize) {
+    let size = |drafts: &[Draft]| drafts.iter().map(|draft| draft.message.bytes()).sum::<usize>();
+    // Cutting in large strides keeps the start the same for several requests, and so in the provider's cache.
+    let mut excess = size(drafts).saturating_sub(most_bytes).next_multiple_of(most_bytes.div_ceil(4).max(1));
+    if excess == 0 {
+        return;
+    }
+    let is_step = |draft: &Draft| matches!(draft.message, Message::Step { .. });
+    let newest_words = drafts.iter().rposition(|draft| draft.worth == Worth::Talk && !is_step(draft));
+    for newest in [newest_words, drafts.iter().rposition(is_step)].into_iter().flatten() {
+        drafts[newest].worth = Worth::Essential;
+    }
+    let context = drafts.iter_mut().filter(|draft| draft.worth == Worth::Context);
+    for result in context.flat_map(|draft| results_of(&mut draft.message)) {
+        if excess > 0 && result.len() > SHORT_RESULT_BYTES {
+            excess = excess.saturating_sub(result.len() - LEFT_OUT.len());
+            *result = LEFT_OUT.to_owned();
+        }
+    }
+    for worth in [Worth::Context, Worth::Talk] {
+        drafts.retain(|draft| {
+            let dropped = excess > 0 && draft.worth == worth;
+            excess = excess.saturating_sub(if dropped { draft.message.bytes() } else { 0 });
+            !dropped
+        });
+    }
+    if size(drafts) > most_bytes {
+        clip_all(drafts, most_bytes);
+    }
+}
+
+/// Shares the room between the texts. What a short one leaves goes to the longer ones.
+fn clip_all(drafts: &mut [Draft], most_bytes: usize) {
+    let mut room = most_bytes;
+    let mut texts: Vec<_> = drafts.iter_mut().flat_map(|draft| texts_of(&mut draft.message)).collect();
+    texts.sort_by_key(|text| text.len());
+    for (sharing, text) in (1..=texts.len()).rev().zip(texts) {
+        *text = clip(std::mem::take(text), room / sharing);
+        room = room.saturating_sub(text.len());
+    }
+}
+
+fn results_of(message: &mut Message) -> &mut [String] {
+    match message {
+        Message::User { .. } => &mut [],
+        Message::Step { results, .. } => results,
+    }
+}
+
+fn texts_of(message: &mut Message) -> Vec<&mut String> {
+    match message {
+        Message::User { text, .. } => vec![text],
+        Message::Step { reply, results } => {
+            let arguments = reply.calls.iter_mut().filter_map(|call| call.arguments.as_object_mut());
+            let arguments =
+                arguments.flat_map(|arguments| arguments.values_mut()).filter_map(|value| match value {
+                    Value::String(text) => Some(text),
+                    _ => None,
+                });
+            arguments.chain([&mut reply.text]).chain(results).collect()
+        }
+    }
+}
