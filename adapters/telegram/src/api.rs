@@ -9,9 +9,9 @@ use reqwest::{Client, RequestBuilder, redirect};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use teloxide::Bot;
 use teloxide::requests::Payload;
-use teloxide::types::ResponseParameters;
 use url::Url;
 
 use crate::address::MessageIds;
@@ -32,7 +32,8 @@ pub struct Api {
 struct Envelope<T> {
     result: Option<T>,
     description: Option<String>,
-    parameters: Option<ResponseParameters>,
+    #[serde(default)]
+    parameters: Value,
 }
 
 impl Api {
@@ -43,7 +44,9 @@ impl Api {
         let client = Client::builder()
             .connect_timeout(CONNECT_TIMEOUT)
             // A redirect would hand the token to another host, as the referrer.
-            .redirect(redirect::Policy::none())
+            .redirect(redirect::Policy::custom(|attempt| {
+                attempt.error("telegram.api_url redirects elsewhere")
+            }))
             .build()
             .expect("the bundled TLS roots are valid");
         let token = token.expose_secret().trim();
@@ -73,7 +76,8 @@ impl Api {
             Ok(Envelope { result: Some(result), .. }) => Ok(result),
             Ok(Envelope { description: Some(description), parameters, .. }) => {
                 // A proxy may quote the path that it was asked for.
-                Err(Failure::refusal(status, description.replace(self.bot.token(), "TOKEN"), parameters))
+                let description = description.replace(self.bot.token(), "TOKEN");
+                Err(Failure::refusal(status, description, serde_json::from_value(parameters).ok()))
             }
             Ok(_) | Err(_) => Err(Failure::unreadable(status)),
         }

@@ -66,7 +66,9 @@ impl From<reqwest::Error> for Failure {
         let cause = root.map_or_else(|| "the request failed".to_owned(), ToString::to_string);
         match error.status() {
             Some(status) => Self::unreadable(status),
-            None if error.is_connect() || error.is_builder() => Self::Unreachable(cause),
+            None if error.is_connect() || error.is_builder() || error.is_redirect() => {
+                Self::Unreachable(cause)
+            }
             None => Self::Unanswered(cause),
         }
     }
@@ -129,7 +131,7 @@ impl From<Failure> for ListenError {
                  its own bot"
                     .to_owned(),
             ),
-            Failure::Unreadable(status) if status.is_client_error() || status.is_redirection() => {
+            Failure::Unreadable(status) if status.is_client_error() => {
                 Self::Disconnected(format!("{failure}; check telegram.api_url"))
             }
             Failure::Unreachable(_)

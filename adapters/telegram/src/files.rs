@@ -51,6 +51,10 @@ pub async fn download(
     attachment: &Attachment,
 ) -> Result<BoxStream<'static, Result<Bytes, SendError>>, SendError> {
     let file: File = api.call(&GetFile::new(FileId(attachment.locator.clone()))).await.map_err(read_error)?;
+    if file.path.starts_with('/') {
+        let cause = "the Bot API server runs with --local, and so serves no files";
+        return Err(SendError::Rejected(cause.to_owned()));
+    }
     let chunks = stream::try_unfold(api.bot.download_file_stream(&file.path), |mut chunks| async move {
         match tokio::time::timeout(LONGEST_STALL, chunks.next()).await {
             Ok(None) => Ok(None),

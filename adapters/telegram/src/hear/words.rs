@@ -81,9 +81,11 @@ impl Reader<'_> {
             }
             out.push_str(&replacement);
             at = covered.end;
-            // The space after a removed mention goes with it.
-            if replacement.is_empty() && at < range.end && self.units[at] == u16::from(b' ') {
-                at += 1;
+            // A removed mention takes its space along, and at the start its comma or colon too.
+            if replacement.is_empty() {
+                let trailing = if out.is_empty() { ",: " } else { " " };
+                let is_trailing = |unit: &&u16| trailing.encode_utf16().any(|mark| mark == **unit);
+                at += self.units[at..range.end].iter().take_while(is_trailing).count();
             }
         }
         out + &self.text(at..range.end)

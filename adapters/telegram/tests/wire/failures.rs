@@ -46,6 +46,25 @@ async fn each_fault_has_its_own_next_move() {
 }
 
 #[tokio::test]
+async fn answers_that_the_fake_never_gives_are_understood_too() {
+    for (status, body, expected) in [
+        (400, r#"{"ok":false,"description":"Bad Request: no","parameters":{"new":1}}"#, "Rejected"),
+        (401, r#"{"ok":false,"description":"Unauthorized"}"#, "Transient"),
+        (429, "slow down", "Throttled(1s)"),
+        (504, "gateway timeout", "MayHaveLanded"),
+        (200, "<html>", "MayHaveLanded"),
+        (307, "", "api_url redirects elsewhere"),
+    ] {
+        let answer = (StatusCode::from_u16(status).unwrap(), [("location", "/moved")], body);
+        let proxy = Server::start(|_| Router::new().fallback(answer)).await;
+        let mut rig = Rig::idle().await;
+        rig.configure(|settings| settings.api_url = proxy.url.parse().unwrap());
+        let error = format!("{:?}", rig.try_post(&text("hi")).await.unwrap_err());
+        assert!(error.contains(expected), "{status}: {error}");
+    }
+}
+
+#[tokio::test]
 async fn the_fake_holds_the_bot_to_telegrams_limits() {
     let rig = Rig::idle().await;
     assert!(matches!(rig.try_post(&text(&"😀".repeat(2049))).await, Err(SendError::BadMarkup(_))));

@@ -90,6 +90,7 @@ async fn in_a_group_it_tells_who_is_addressed() {
     for (say, words, addressee) in [
         (mention("look"), "look", Addressee::Bot),
         ("😀 so @ThreadGate_Bot look".into(), "😀 so look", Addressee::Bot),
+        ("@threadgate_bot: stop".into(), "stop", Addressee::Bot),
         (mention("/confirm T1.2"), "/confirm T1.2", Addressee::Bot),
         (mention("/start"), "/help", Addressee::Bot),
         (Say { mentions: Some(BEN), ..mention("agrees") }, "@user_2 agrees", Addressee::Bot),

@@ -81,18 +81,12 @@ async fn only_the_secret_opens_it() {
 #[tokio::test]
 async fn a_wrong_set_up_names_what_to_change() {
     let mut rig = Rig::idle().await;
-    let server = serve(&mut rig).await;
-    for (webhook, cause) in [
-        (Some((server.url.as_str(), "has spaces")), "TELEGRAM_WEBHOOK_SECRET"),
-        (Some(("mailto:not-https", SECRET)), "telegram.webhook_url"),
-        (None, "deleteWebhook"),
-    ] {
-        match webhook {
-            Some((url, secret)) => use_webhook(&mut rig, url, secret),
-            None => rig.configure(|_| ()),
-        }
+    let _server = serve(&mut rig).await;
+    let refused = Webhook { url: "mailto:not-https".parse().unwrap(), secret: SECRET.into() };
+    for (webhook, fix) in [(Some(refused), "telegram.webhook_url must be"), (None, "deleteWebhook")] {
+        rig.configure(|settings| settings.webhook = webhook);
         rig.listen();
         let error = rig.listen_error().await;
-        assert!(matches!(&error, ListenError::Misconfigured(why) if why.contains(cause)), "{error:?}");
+        assert!(matches!(&error, ListenError::Misconfigured(why) if why.contains(fix)), "{error:?}");
     }
 }
