@@ -8,9 +8,13 @@ use super::Options;
 use crate::config::{Config, ModelConfig, Price, RepoConfig, SlackTransport};
 use crate::domain::access::{Principal, Role};
 use crate::domain::policy::{Limits, RepoPolicy};
+use crate::workspace::Workspaces;
 
 pub(super) fn run(options: &Options) -> anyhow::Result<()> {
     let config = options.load_config()?;
+    // Git has the last word on the repositories, as it does when the daemon starts.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(Workspaces::open(&config))?;
     for warning in &config.warnings {
         writeln!(io::stderr(), "warning: {warning}")?;
     }

@@ -50,10 +50,10 @@ impl Environment {
         self.get(name).is_some()
     }
 
-    /// A token or key that must be set, without the spaces or quotes that came along with it.
+    /// A token or key that must be set.
     pub fn secret(&self, name: &str) -> Parsed<SecretString> {
         let value = self.get(name).ok_or_else(|| format!("{name} is not set. Set it {}", self.location()))?;
-        let value = value.trim().trim_matches(['"', '\'']);
+        let value = bare(&value);
         if value.is_empty() || !value.chars().all(|c| c.is_ascii_graphic()) {
             return Err(format!(
                 "{name} holds a space or another character that no token has. Copy it again"
@@ -91,8 +91,7 @@ impl Environment {
 
     /// Whether this is one of the secrets that have been handed out so far.
     pub fn is_secret(&self, value: &str) -> bool {
-        let value = value.trim().trim_matches(['"', '\'']);
-        self.secrets.borrow().iter().any(|secret| secret.expose_secret() == value)
+        self.secrets.borrow().iter().any(|secret| secret.expose_secret() == bare(value))
     }
 
     pub fn into_secrets(self) -> Vec<SecretString> {
@@ -103,6 +102,11 @@ impl Environment {
     pub fn location(&self) -> String {
         format!("in the environment or in {}", self.file.display())
     }
+}
+
+/// A secret without what was copied along with it, such as quotes or the first word of a header.
+fn bare(value: &str) -> &str {
+    value.trim().trim_matches(['"', '\'']).trim_start_matches("Bot ").trim_start_matches("Bearer ")
 }
 
 const NOT_A_NAME: &str = "expected the name of a variable that is set, such as MODEL_KEY, and not its value";

@@ -39,10 +39,7 @@ impl Config {
         }
         let text = found.as_deref().unwrap_or_default();
         let env = Environment::parse(&env_file, &read_text(&env_file)?.unwrap_or_default())?;
-        let document = DeTable::parse(text).map_err(|error| {
-            let place = error.span().map_or(0, |span| span.start);
-            ConfigError::new(locate(&file, text, Some(place), format!("not valid TOML: {}", error.message())))
-        })?;
+        let document = DeTable::parse(text).map_err(|error| syntax_error(&file, text, &error))?;
 
         let (report, keys) = (Report::default(), RefCell::default());
         let root = Table::root(document.get_ref(), &report, &keys);
@@ -64,7 +61,7 @@ impl Config {
             warnings: report.finish(&file, text)?,
             file: found.is_some().then(|| file.clone()),
             state_dir,
-            private_files: vec![real_path(file), real_path(env_file)],
+            private_files: vec![file, env_file],
             database_url,
             timezone: timezone.unwrap_or_else(TimeZone::system),
             policy: Policy { roster, repos: repo_policies, limits },
@@ -91,7 +88,7 @@ fn choose_file(sources: &Sources) -> Result<PathBuf, ConfigError> {
 /// `None` if there is no such file. A byte order mark selects UTF-8 or UTF-16.
 fn read_text(file: &Path) -> Result<Option<String>, ConfigError> {
     match std::fs::read(file) {
-        Ok(bytes) => Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())),
+        Ok(bytes) => Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(error) => Err(unreadable(file, &error)),
     }
@@ -101,9 +98,15 @@ fn unreadable(file: &Path, error: &io::Error) -> ConfigError {
     ConfigError::new(format!("cannot read {}: {error}", file.display()))
 }
 
-/// What must be hidden is the file that a link leads to.
-fn real_path(file: PathBuf) -> PathBuf {
-    file.canonicalize().unwrap_or(file)
+fn syntax_error(file: &Path, text: &str, error: &toml::de::Error) -> ConfigError {
+    let offset = error.span().map_or(0, |span| span.start);
+    let mut message = format!("not valid TOML: {}", error.message());
+    // Pasted from a web page or a chat, these look like the right characters.
+    let mut rest_of_line = text.get(offset..).unwrap_or_default().chars().take_while(|c| *c != '\n');
+    if rest_of_line.any(|c| "\u{a0}“”‘’".contains(c)) {
+        message += ". Retype the line's no-break spaces and curly quotes as plain ones";
+    }
+    ConfigError::new(locate(file, text, Some(offset), message))
 }
 
 fn state_dir(root: &Table, folder: &Path) -> PathBuf {

@@ -168,8 +168,7 @@ fn text_of(value: &DeValue) -> Parsed<String> {
             Err("this is not UTF-8. Save the file as UTF-8".to_owned())
         }
         DeValue::String(text) if text.trim().is_empty() => Err("this cannot be empty".to_owned()),
-        // A shell would take the CR of a command's line ending for part of a word.
-        DeValue::String(text) => Ok(text.trim().replace("\r\n", "\n")),
+        DeValue::String(text) => Ok(text.trim().to_owned()),
         DeValue::Integer(number) => Ok(number.to_string()),
         DeValue::Float(number) => Ok(number.to_string()),
         DeValue::Boolean(flag) => Ok(flag.to_string()),

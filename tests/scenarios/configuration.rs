@@ -1,17 +1,13 @@
 //! The configuration as its author meets it: files and variables go in, and `threadgate validate` answers.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+mod home;
 
-use tempfile::TempDir;
+use home::{Home, Outcome, SECRET};
 
 const EXAMPLE: &str = include_str!("../../config/threadgate.example.toml");
 const FILE: &str = ".config/threadgate/threadgate.toml";
 const ENV_FILE: &str = ".config/threadgate/.env";
 
-/// Every secret in these tests holds this, and no output may.
-const SECRET: &str = "s3cr3t";
 const TELEGRAM: (&str, &str) = ("TELEGRAM_BOT_TOKEN", "42:s3cr3t-telegram");
 const SLACK_BOT: (&str, &str) = ("SLACK_BOT_TOKEN", "xoxb-s3cr3t");
 const SLACK_APP: (&str, &str) = ("SLACK_APP_TOKEN", "xapp-s3cr3t");
@@ -19,93 +15,6 @@ const SLACK_SIGNING: (&str, &str) = ("SLACK_SIGNING_SECRET", "s3cr3t-signing");
 const ANTHROPIC: (&str, &str) = ("ANTHROPIC_API_KEY", "s3cr3t-anthropic");
 const OPENAI: (&str, &str) = ("OPENAI_API_KEY", "s3cr3t-openai");
 const ENOUGH: &[(&str, &str)] = &[TELEGRAM, ANTHROPIC];
-
-/// A user's home folder, holding the repository `shop`, which is the working directory.
-struct Home {
-    _folder: TempDir,
-    path: PathBuf,
-}
-
-/// What was printed, with `~` for the home folder and single spaces between columns.
-#[derive(Debug, PartialEq)]
-struct Outcome {
-    valid: bool,
-    summary: String,
-    findings: String,
-}
-
-impl Home {
-    fn new() -> Self {
-        let folder = TempDir::new().unwrap();
-        let home = Self { path: folder.path().canonicalize().unwrap(), _folder: folder };
-        home.git_init(&["shop"]);
-        home
-    }
-
-    fn git_init(&self, arguments: &[&str]) {
-        let mut git = Command::new("git");
-        git.args(["init", "--quiet"]).args(arguments).current_dir(&self.path).env_remove("GIT_DIR");
-        assert!(git.status().unwrap().success());
-    }
-
-    fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
-        let path = self.path.join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, content).unwrap();
-        self
-    }
-
-    fn validate(&self, variables: &[(&str, &str)]) -> Outcome {
-        self.run_in("shop", &["validate"], variables)
-    }
-
-    fn run_in(&self, folder: impl AsRef<Path>, arguments: &[&str], variables: &[(&str, &str)]) -> Outcome {
-        let output = Command::new(env!("CARGO_BIN_EXE_threadgate"))
-            .args(arguments)
-            .current_dir(self.path.join(folder))
-            .env_clear()
-            .env("HOME", &self.path)
-            .envs(variables.iter().copied())
-            .output()
-            .unwrap();
-        let tidy = |bytes: Vec<u8>| -> String {
-            let text = String::from_utf8(bytes).unwrap().replace(self.path.to_str().unwrap(), "~");
-            assert!(!text.contains(SECRET), "a secret was printed:\n{text}");
-            text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ") + "\n").collect()
-        };
-        Outcome {
-            valid: output.status.success(),
-            summary: tidy(output.stdout),
-            findings: tidy(output.stderr),
-        }
-    }
-}
-
-impl Outcome {
-    #[track_caller]
-    fn shows(&self, rows: &[&str]) -> &Self {
-        assert!(self.valid, "{}", self.findings);
-        for row in rows {
-            assert!(self.summary.lines().any(|line| line == *row), "no \"{row}\" in:\n{}", self.summary);
-        }
-        self
-    }
-
-    /// There is one line for each of these, in this order, and no other.
-    #[track_caller]
-    fn says(&self, fragments: &[&str]) {
-        assert_eq!(self.findings.lines().count(), fragments.len(), "{}", self.findings);
-        for (line, fragment) in self.findings.lines().zip(fragments) {
-            assert!(line.contains(fragment), "no \"{fragment}\" in:\n{line}");
-        }
-    }
-
-    #[track_caller]
-    fn refuses(&self, fragments: &[&str]) {
-        assert!(!self.valid && self.summary.is_empty(), "{}", self.summary);
-        self.says(fragments);
-    }
-}
 
 fn validate_file(text: &str) -> Outcome {
     Home::new().write(FILE, text).validate(ENOUGH)
@@ -302,6 +211,9 @@ fn a_bad_value_is_named_with_its_line_and_what_was_expected() {
         ),
         ("token = s3cr3t value", "not valid TOML"),
     ];
+    for pasted in ["timezone = “UTC”", "timezone\u{a0}= 'UTC'", "timezone =\u{a0}'UTC'"] {
+        validate_file(pasted).refuses(&["Retype the line's no-break spaces and curly quotes"]);
+    }
     let home = Home::new();
     for (line, message) in cases {
         let outcome = home.write(FILE, format!("# Ours.\n{line}\n")).validate(ENOUGH);
@@ -458,6 +370,8 @@ fn the_repo_option_adds_a_repository_but_lifts_no_rule_of_the_file() {
     let with_repo = |path| home.run_in("", &["validate", "--repo", path], ENOUGH);
     with_repo("shop/").shows(&["repository shop ~/shop"]);
     with_repo("old").refuses(&["--repo: ~/old is not a Git repository"]);
+    home.write("moved/.git", "gitdir: ../gone");
+    with_repo("moved").refuses(&["~/moved"]);
 
     home.write(FILE, "[repos.store]\npath = '~/shop'\napprovals = 2");
     assert_eq!(with_repo("shop"), home.validate(ENOUGH));
@@ -502,8 +416,10 @@ queue = "3"
 listen = "localhost:0"
 "#;
     let clean_env = "TELEGRAM_BOT_TOKEN=42:s3cr3t\nMODEL_KEY=s3cr3t\n";
-    let loose_env = "export telegram_bot_token = \" 42:s3cr3t \" # Ours.\n\nMODEL_KEY=\nMODEL_KEY='s3cr3t' ";
-    let encodings: [fn(&str) -> Vec<u8>; 4] = [
+    let loose_env =
+        "export telegram_bot_token = \" 42:s3cr3t \" # Ours.\n\nMODEL_KEY=\nMODEL_KEY='Bearer s3cr3t' ";
+    let encodings: [fn(&str) -> Vec<u8>; 5] = [
+        |text| text.replace('\n', "\r").into(),
         |text| text.into(),
         |text| format!("\u{feff}{text}").replace('\n', "\r\n").into(),
         |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
