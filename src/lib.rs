@@ -6,4 +6,5 @@ pub mod cli;
 pub mod config;
 pub mod domain;
 pub mod logging;
+pub mod platforms;
 pub mod workspace;

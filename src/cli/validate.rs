@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
+use threadgate_slack::Transport;
 use url::Url;
 
 use super::Options;
-use crate::config::{Config, ModelConfig, Price, RepoConfig, SlackTransport};
+use crate::config::{Config, ModelConfig, Price, RepoConfig};
 use crate::domain::access::{Principal, Role};
 use crate::domain::policy::{Limits, RepoPolicy};
 use crate::workspace::Workspaces;
@@ -52,8 +53,8 @@ impl Summary {
 
     fn platforms(&mut self, config: &Config) {
         let slack = config.slack.as_ref().map(|slack| match slack.transport {
-            SlackTransport::Socket { .. } => (&slack.api_url, "Socket Mode".to_owned()),
-            SlackTransport::Webhook { .. } => (&slack.api_url, "webhook".to_owned()),
+            Transport::Socket { .. } => (&slack.api_url, "Socket Mode".to_owned()),
+            Transport::Webhook { .. } => (&slack.api_url, "webhook".to_owned()),
         });
         let telegram = config.telegram.as_ref().map(|telegram| {
             let webhook =

@@ -19,7 +19,4 @@ mod values;
 pub use access::check_principal;
 pub use load::Sources;
 pub use report::ConfigError;
-pub use settings::{
-    Config, DiscordConfig, GitAuthor, ModelConfig, Price, Provider, RepoConfig, SlackConfig, SlackTransport,
-    TelegramConfig, TelegramWebhook, TranscriptionConfig,
-};
+pub use settings::{Config, GitAuthor, ModelConfig, Price, Provider, RepoConfig, TranscriptionConfig};

@@ -3,12 +3,14 @@
 use std::num::NonZeroU32;
 
 use secrecy::{ExposeSecret, SecretString};
+use threadgate_discord as discord;
+use threadgate_slack as slack;
+use threadgate_telegram as telegram;
 use url::Url;
 
 use super::environment::Environment;
 use super::table::{Parsed, Table};
 use super::values::count;
-use super::{DiscordConfig, SlackConfig, SlackTransport, TelegramConfig, TelegramWebhook};
 
 const SLACK_BOT_TOKEN: &str = "SLACK_BOT_TOKEN";
 const SLACK_APP_TOKEN: &str = "SLACK_APP_TOKEN";
@@ -23,7 +25,7 @@ const TELEGRAM_MESSAGES_PER_SECOND: NonZeroU32 = NonZeroU32::new(30).unwrap();
 pub(super) fn read(
     root: &Table,
     env: &Environment,
-) -> (Option<SlackConfig>, Option<TelegramConfig>, Option<DiscordConfig>) {
+) -> (Option<slack::Settings>, Option<telegram::Settings>, Option<discord::Settings>) {
     if !SLACK_VARIABLES.iter().chain(&[TELEGRAM_BOT_TOKEN, DISCORD_BOT_TOKEN]).any(|name| env.has(name)) {
         let advice = format!(
             "no platform is on. Set {SLACK_BOT_TOKEN} and {SLACK_APP_TOKEN}, or {TELEGRAM_BOT_TOKEN}, or \
@@ -39,23 +41,24 @@ pub(super) fn read(
     )
 }
 
-fn slack(table: &Table, env: &Environment) -> Option<SlackConfig> {
+fn slack(table: &Table, env: &Environment) -> Option<slack::Settings> {
     let api_url = api_url(table, env, "https://slack.com/api");
     if !SLACK_VARIABLES.iter().any(|name| env.has(name)) {
         return None;
     }
     let bot_token = table.report.check(None, slack_token(env, SLACK_BOT_TOKEN, "xoxb-", "xapp-"));
     let transport = table.report.check(None, slack_transport(env));
-    Some(SlackConfig { api_url, bot_token: bot_token?, transport: transport? })
+    // Whatever the file lists, `/access` can admit a whole workspace at any moment.
+    Some(slack::Settings { api_url, bot_token: bot_token?, transport: transport?, verify_membership: true })
 }
 
 /// Every Slack app has a signing secret, but only one in Socket Mode has an app token, so that decides.
-fn slack_transport(env: &Environment) -> Parsed<SlackTransport> {
+fn slack_transport(env: &Environment) -> Parsed<slack::Transport> {
     let signing_secret = env.secret(SLACK_SIGNING_SECRET);
     if env.has(SLACK_APP_TOKEN) {
-        Ok(SlackTransport::Socket { app_token: slack_token(env, SLACK_APP_TOKEN, "xapp-", "xoxb-")? })
+        Ok(slack::Transport::Socket { app_token: slack_token(env, SLACK_APP_TOKEN, "xapp-", "xoxb-")? })
     } else if env.has(SLACK_SIGNING_SECRET) {
-        Ok(SlackTransport::Webhook { signing_secret: signing_secret? })
+        Ok(slack::Transport::Webhook { signing_secret: signing_secret? })
     } else {
         Err(format!(
             "{SLACK_APP_TOKEN} is not set, and Slack needs it beside {SLACK_BOT_TOKEN}. Set it {}, or set \
@@ -74,7 +77,7 @@ fn slack_token(env: &Environment, name: &str, prefix: &str, other_prefix: &str) 
     Ok(token)
 }
 
-fn telegram(table: &Table, env: &Environment) -> Option<TelegramConfig> {
+fn telegram(table: &Table, env: &Environment) -> Option<telegram::Settings> {
     let api_url = api_url(table, env, "https://api.telegram.org");
     let messages_per_second = table.get("messages_per_second", count).and_then(NonZeroU32::new);
     let webhook_url = table.get("webhook_url", |value| env.web_url(value));
@@ -87,10 +90,10 @@ fn telegram(table: &Table, env: &Environment) -> Option<TelegramConfig> {
         telegram_webhook(url, &api_url, env).map_err(|message| table.error("webhook_url", message)).ok()
     });
     let messages_per_second = messages_per_second.unwrap_or(TELEGRAM_MESSAGES_PER_SECOND);
-    Some(TelegramConfig { api_url, token, messages_per_second, webhook })
+    Some(telegram::Settings { api_url, token, messages_per_second, webhook })
 }
 
-fn telegram_webhook(url: Url, api_url: &Url, env: &Environment) -> Parsed<TelegramWebhook> {
+fn telegram_webhook(url: Url, api_url: &Url, env: &Environment) -> Parsed<telegram::Webhook> {
     // A self-hosted Bot API server also calls plain HTTP.
     if url.scheme() != "https" && api_url.host_str() == Some("api.telegram.org") {
         return Err("Telegram calls only https:// addresses".to_owned());
@@ -100,12 +103,12 @@ fn telegram_webhook(url: Url, api_url: &Url, env: &Environment) -> Parsed<Telegr
     if text.len() > 256 || !text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-') {
         return Err(format!("{TELEGRAM_WEBHOOK_SECRET} must be at most 256 letters, digits, _ and -"));
     }
-    Ok(TelegramWebhook { url, secret })
+    Ok(telegram::Webhook { url, secret })
 }
 
-fn discord(table: &Table, env: &Environment) -> Option<DiscordConfig> {
+fn discord(table: &Table, env: &Environment) -> Option<discord::Settings> {
     let api_url = api_url(table, env, "https://discord.com");
-    Some(DiscordConfig { api_url, token: token_if_set(table, env, DISCORD_BOT_TOKEN)? })
+    Some(discord::Settings { api_url, token: token_if_set(table, env, DISCORD_BOT_TOKEN)? })
 }
 
 fn token_if_set(table: &Table, env: &Environment, name: &str) -> Option<SecretString> {

@@ -1,7 +1,6 @@
 //! The resolved settings.
 
 use std::net::SocketAddr;
-use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
@@ -28,50 +27,14 @@ pub struct Config {
     pub repos: Vec<RepoConfig>,
     pub listen: SocketAddr,
     /// At least one platform is on.
-    pub slack: Option<SlackConfig>,
-    pub telegram: Option<TelegramConfig>,
-    pub discord: Option<DiscordConfig>,
+    pub slack: Option<threadgate_slack::Settings>,
+    pub telegram: Option<threadgate_telegram::Settings>,
+    pub discord: Option<threadgate_discord::Settings>,
     pub transcription: Option<TranscriptionConfig>,
     /// Every token, key and password above, so that output can be masked.
     pub secrets: Vec<SecretString>,
     /// What is set but has no effect, each with its place in the file.
     pub warnings: Vec<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct SlackConfig {
-    pub api_url: Url,
-    pub bot_token: SecretString,
-    pub transport: SlackTransport,
-}
-
-#[derive(Clone, Debug)]
-pub enum SlackTransport {
-    Socket { app_token: SecretString },
-    Webhook { signing_secret: SecretString },
-}
-
-#[derive(Clone, Debug)]
-pub struct TelegramConfig {
-    pub api_url: Url,
-    pub token: SecretString,
-    /// Across all chats.
-    pub messages_per_second: NonZeroU32,
-    /// `None` selects long polling.
-    pub webhook: Option<TelegramWebhook>,
-}
-
-#[derive(Clone, Debug)]
-pub struct TelegramWebhook {
-    /// The public address that leads to `/webhooks/telegram`.
-    pub url: Url,
-    pub secret: SecretString,
-}
-
-#[derive(Clone, Debug)]
-pub struct DiscordConfig {
-    pub api_url: Url,
-    pub token: SecretString,
 }
 
 /// An OpenAI-compatible endpoint for voice notes.
