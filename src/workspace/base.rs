@@ -12,6 +12,8 @@ use super::repository::Repository;
 use crate::domain::plan::{Base, CommitId};
 
 const RECENT: Duration = Duration::from_secs(30);
+/// Longer, so that an upstream that hangs does not slow every turn.
+const RETRY_AFTER: Duration = Duration::from_secs(5 * 60);
 const FETCH_PATIENCE: Duration = Duration::from_secs(20);
 const FETCHED: &str = "refs/fetched";
 
@@ -30,6 +32,7 @@ pub struct Upstream {
 #[derive(Debug)]
 struct Fetch {
     ended: Instant,
+    good_for: Duration,
     commit: Option<String>,
 }
 
@@ -99,13 +102,15 @@ impl Repository {
             return None;
         }
         let asked = Instant::now();
-        let good_for = match freshness {
-            Freshness::Now => Duration::ZERO,
-            Freshness::Recent => RECENT,
+        let is_stale = |fetch: &Fetch| match freshness {
+            Freshness::Now => fetch.ended < asked,
+            Freshness::Recent => fetch.ended + fetch.good_for < asked,
         };
         let mut last = self.upstream.last_fetch.lock().await;
-        if last.as_ref().is_none_or(|fetch| fetch.ended + good_for < asked) {
+        if last.as_ref().is_none_or(is_stale) {
+            let mut good_for = RECENT;
             if self.fetch(branch).await.is_err() {
+                good_for = RETRY_AFTER;
                 // Git's complaint is left out, since it can quote a URL that holds a token.
                 tracing::warn!(
                     repo = self.config.name,
@@ -113,7 +118,7 @@ impl Repository {
                 );
             }
             let fetched = Git::new(&self.upstream.git_dir, "rev-parse").args(["--verify", FETCHED]);
-            *last = Some(Fetch { commit: fetched.text().await.ok(), ended: Instant::now() });
+            *last = Some(Fetch { commit: fetched.text().await.ok(), ended: Instant::now(), good_for });
         }
         last.as_ref()?.commit.clone()
     }
@@ -131,7 +136,15 @@ impl Repository {
         ];
         let fetch = Git::as_operator(&self.root, &settings, "fetch")
             .env("GIT_DIR", git_dir)
-            .args(["--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--refmap=", "--"])
+            .args([
+                "--quiet",
+                "--no-tags",
+                "--no-prune",
+                "--no-filter",
+                "--no-recurse-submodules",
+                "--refmap=",
+                "--",
+            ])
             .args([branch.remote, &format!("+{}:{FETCHED}", branch.remote_ref)]);
         fetch.within(FETCH_PATIENCE).run().await.map(drop)
     }

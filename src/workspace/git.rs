@@ -12,13 +12,14 @@ use tokio::process::Command;
 use super::error::{Result, WorkspaceError, failed_to};
 use crate::config::GitAuthor;
 
-const SETTINGS: [&str; 6] = [
+const SETTINGS: [&str; 7] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.quotePath=false",
     "core.fsync=added",
     "core.fsyncMethod=batch",
     "color.ui=never",
+    "protocol.version=2",
 ];
 
 /// What a parent Git sets, and would point ours at another repository.

@@ -74,3 +74,33 @@ impl TextFile {
         Ok(bytes)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::TextFile;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn an_edit_changes_no_byte_around_it(
+            before in "(a|é|\n|\r\n){0,12}",
+            inside in "(a|é|\n|\r\n){0,6}",
+            after in "(a|é|\n|\r\n){0,12}",
+        ) {
+            let file = TextFile::decode(format!("{before}<{inside}>{after}").as_bytes()).unwrap();
+            let old = format!("<{}>", inside.replace('\r', ""));
+            prop_assert_eq!(file.edited(&old, "new").unwrap(), format!("{before}new{after}").into_bytes());
+        }
+
+        #[test]
+        fn what_decodes_is_saved_as_the_same_bytes(bytes in prop::collection::vec(any::<u8>(), 0..40)) {
+            if let Ok(file) = TextFile::decode(&bytes) {
+                prop_assert_eq!(file.encode(file.text()).unwrap(), bytes);
+            }
+        }
+    }
+}

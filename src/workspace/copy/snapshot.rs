@@ -25,7 +25,15 @@ impl WritableCopy {
 
     /// One commit on the base with the files of `work`, or `None` if those are the base's own.
     pub(super) async fn change(&self, work: &CommitId, title: &str) -> Result<Option<Change>> {
-        let compare = || self.git("diff-tree").args(["-r", "--find-renames", &self.base.0, &work.0]);
+        // Counted among the user's records, where no attribute set in the copy applies.
+        let compare = || {
+            self.repo.git("diff-tree", Some(self.folder.objects())).args([
+                "-r",
+                "--find-renames",
+                &self.base.0,
+                &work.0,
+            ])
+        };
         let counts = compare().arg("--numstat").text().await?;
         if counts.is_empty() {
             return Ok(None);

@@ -19,6 +19,8 @@ use crate::domain::plan::CommitId;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const DEFAULT_COMMITS: usize = 30;
+/// So that one minified file cannot fill a search or a diff.
+const LINE_BYTES: usize = 1000;
 
 /// In each method `at` is a branch, tag or commit, and `under` is a file, a folder or a glob.
 /// Each gives text for a model, no longer than one tool result may be.
@@ -177,7 +179,10 @@ impl Reader {
         let text = String::from_utf8_lossy(&printed.bytes).replace('\u{feff}', "");
         let lines = text.lines().map(|line| line.strip_prefix(prefix).unwrap_or(line));
         let cut = (!printed.is_whole).then_some("[The rest is past the size limit. Ask for less.]");
-        let shown = page.show(lines.chain(cut), self.repo.limits.tool_result_bytes);
+        let shown = page.show(
+            lines.chain(cut).map(|line| page::shorten(line, LINE_BYTES)),
+            self.repo.limits.tool_result_bytes,
+        );
         Ok(shown.unwrap_or_else(|| format!("[{if_none}]\n")))
     }
 }

@@ -3,7 +3,6 @@
 use std::fmt::{Display, Write};
 
 const DEFAULT_LINES: usize = 2000;
-const LINE_BYTES: usize = 4096;
 /// Kept free for the closing note.
 const NOTE_BYTES: usize = 128;
 
@@ -34,7 +33,7 @@ impl Page {
             if number < self.first() {
                 continue;
             }
-            let line = shorten(line.to_string(), LINE_BYTES.min(room / 2));
+            let line = shorten(&line.to_string(), room / 2);
             if number > self.last() || (!shown.is_empty() && shown.len() + line.len() >= room) {
                 let _ = writeln!(shown, "[There is more. Go on with offset {number}.]");
                 break;
@@ -51,9 +50,9 @@ impl Page {
     }
 }
 
-fn shorten(line: String, most_bytes: usize) -> String {
+pub(super) fn shorten(line: &str, most_bytes: usize) -> String {
     match line.split_at(line.floor_char_boundary(most_bytes)) {
-        (_, "") => line,
+        (_, "") => line.to_owned(),
         (start, rest) => format!("{start} [and {} more bytes]", rest.len()),
     }
 }

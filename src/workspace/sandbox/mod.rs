@@ -9,11 +9,13 @@ use std::process::Stdio;
 use std::time::Duration;
 use std::{env, fs, io};
 
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::process::Child;
 use tokio::sync::OnceCell;
 
 use self::output::HeadAndTail;
 pub use self::profile::{Network, Profile, TREE};
-use super::error::{Result, WorkspaceError};
+use super::error::{Result, WorkspaceError, failed_to};
 use super::path::PrivatePaths;
 use crate::domain::policy::Limits;
 
@@ -76,9 +78,10 @@ impl Sandbox {
     ) -> Result<CommandOutput> {
         let could_not_start = |error: io::Error| WorkspaceError::CouldNotStart(error.to_string());
         let mut command = profile.command(bwrap, &self.private)?;
-        command.args(["/bin/sh", "-c", LAUNCHER, "sh", script]).kill_on_drop(true);
+        command.args(["/bin/sh", "-c", LAUNCHER, "sh", script]).process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().map_err(could_not_start)?;
+        let mut group = Group(command.spawn().map_err(could_not_start)?);
+        let child = &mut group.0;
         let _lifeline = child.stdin.take();
         let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).expect("both are piped");
 
@@ -90,7 +93,8 @@ impl Sandbox {
                 status.code().or(status.signal().map(|signal| 128 + signal))
             }
             Err(_) => {
-                child.kill().await.map_err(could_not_start)?;
+                group.kill();
+                group.0.wait().await.map_err(could_not_start)?;
                 None
             }
         };
@@ -127,11 +131,29 @@ impl Sandbox {
             fs::create_dir_all(outside.path().join("tree/.git"))?;
             Ok((outside, fs::read_link("/proc/self/ns/net")?))
         };
-        let (outside, network) = prepare().map_err(super::error::failed_to("prepare the probe"))?;
+        let (outside, network) = prepare().map_err(failed_to("prepare the probe"))?;
         let env = [("OUTSIDE", outside.path()), ("OUR_NETWORK", &network)]
             .map(|(name, path)| (name.to_owned(), path.display().to_string()));
         let tree = outside.path().join("tree");
         let profile = Profile { home: tree.clone(), tree, mounts: &[], env: &env, network: Network::Off };
         self.run_under(bwrap, &profile, PROBE, PROBE_PATIENCE).await
+    }
+}
+
+/// Bubblewrap's process group. Killing only the leader as it starts would leave its helper waiting for ever.
+struct Group(Child);
+
+impl Group {
+    fn kill(&self) {
+        // A child has no id once it is reaped, so this never names someone else's group.
+        if let Some(leader) = self.0.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
+            let _ = kill_process_group(leader, Signal::KILL);
+        }
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.kill();
     }
 }
