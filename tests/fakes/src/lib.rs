@@ -6,6 +6,7 @@ mod inbox;
 pub mod markdown;
 pub mod model;
 mod platform;
+mod repo;
 mod server;
 pub mod slack;
 pub mod specs;
@@ -15,6 +16,7 @@ mod watched;
 
 pub use inbox::RecordingInbox;
 pub use platform::{FakePlatform, File, Place, Pressed, Said, Say, User};
+pub use repo::TestRepo;
 pub use server::Server;
 pub use stage::{CallKind, CallRecord, Fault, Post, Scene, Stage};
 pub use watched::Watched;
