@@ -1,3 +1,4 @@
 mod configuration;
 mod decoding;
+mod providers;
 mod workspace;

@@ -81,7 +81,11 @@ impl<'a> Dialogue<'a> {
         loop {
             let prompt = Prompt { system, tools, messages: self.history.messages(self.history_bytes) };
             let error = match self.model.complete(&prompt, self.journal).await {
-                Ok(completion) => return Ok(completion),
+                Ok(completion) if completion.reply.calls.is_empty() => return Ok(completion),
+                Ok(completion) => {
+                    self.journal.clear_preview();
+                    return Ok(completion);
+                }
                 Err(error) => error,
             };
             let sent: usize = prompt.messages.iter().map(Message::bytes).sum();

@@ -22,8 +22,8 @@ pub enum Worth {
     Essential,
 }
 
-/// Gives up, oldest first: results, then steps and overheard words, then talk. The newest words and the
-/// newest step always stay, clipped if they alone are too much.
+/// Gives up, oldest first: old results, then old steps and overheard words, then old talk. The newest part
+/// always stays, clipped if it alone is too much.
 pub fn shorten(drafts: &mut Vec<Draft>, most_bytes: usize) {
     let size = |drafts: &[Draft]| drafts.iter().map(|draft| draft.message.bytes()).sum::<usize>();
     // Cutting in large strides keeps the start the same for several requests, and so in the provider's cache.
@@ -31,11 +31,7 @@ pub fn shorten(drafts: &mut Vec<Draft>, most_bytes: usize) {
     if excess == 0 {
         return;
     }
-    let is_step = |draft: &Draft| matches!(draft.message, Message::Step { .. });
-    let newest_words = drafts.iter().rposition(|draft| draft.worth == Worth::Talk && !is_step(draft));
-    for newest in [newest_words, drafts.iter().rposition(is_step)].into_iter().flatten() {
-        drafts[newest].worth = Worth::Essential;
-    }
+    spare_the_newest(drafts, most_bytes / 3);
     let context = drafts.iter_mut().filter(|draft| draft.worth == Worth::Context);
     for result in context.flat_map(|draft| results_of(&mut draft.message)) {
         if excess > 0 && result.len() > SHORT_RESULT_BYTES {
@@ -52,6 +48,20 @@ pub fn shorten(drafts: &mut Vec<Draft>, most_bytes: usize) {
     }
     if size(drafts) > most_bytes {
         clip_all(drafts, most_bytes);
+    }
+}
+
+/// A model that loses what it has just read only reads it again.
+fn spare_the_newest(drafts: &mut [Draft], recent_bytes: usize) {
+    let is_step = |draft: &Draft| matches!(draft.message, Message::Step { .. });
+    let newest_words = drafts.iter().rposition(|draft| draft.worth == Worth::Talk && !is_step(draft));
+    let newest_step = drafts.iter().rposition(is_step);
+    let mut bytes_from_end = 0;
+    for (index, draft) in drafts.iter_mut().enumerate().rev() {
+        bytes_from_end += draft.message.bytes();
+        if bytes_from_end <= recent_bytes || [newest_words, newest_step].contains(&Some(index)) {
+            draft.worth = Worth::Essential;
+        }
     }
 }
 

@@ -32,7 +32,6 @@ pub async fn run(
         if reply.calls.is_empty() {
             return answer(reply);
         }
-        journal.clear_preview();
         // Reading can be repeated safely, so a reply is stored together with its results.
         let mut step = Step { entries: vec![Entry::Reply(reply.clone())], usage, ..Step::default() };
         let mut ending = None;
