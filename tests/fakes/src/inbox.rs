@@ -20,6 +20,8 @@ pub struct Recording {
     pub submitted: Vec<Inbound>,
     /// The results of the next submissions; after them, each is taken.
     pub receipts: VecDeque<Result<Receipt, Unavailable>>,
+    /// While set, no submission gets its result, as when the store is slow.
+    pub holds_receipts: bool,
     pub connected: bool,
     pub resume_point: Option<ResumePoint>,
     pub checkpoints: Vec<Timestamp>,
@@ -45,7 +47,9 @@ impl Inbox for RecordingInbox {
             recording.submitted.push(inbound);
             recording.receipts.pop_front().unwrap_or(Ok(Receipt::Taken))
         });
-        std::future::ready(receipt).boxed()
+        let recording = self.0.clone();
+        async move { recording.until(|recording| (!recording.holds_receipts).then(|| receipt.clone())).await }
+            .boxed()
     }
 
     fn set_connected(&self, connected: bool) {
