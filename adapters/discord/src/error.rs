@@ -1,6 +1,7 @@
 //! What a failed call means for the next move.
 
 use std::error::Error;
+use std::time::Duration;
 
 use reqwest::StatusCode;
 use threadgate_adapter::{ListenError, SendError};
@@ -12,6 +13,7 @@ pub const BAD_TOKEN: &str = "Discord rejected DISCORD_BOT_TOKEN. In the Develope
 pub mod code {
     pub const UNKNOWN_CHANNEL: isize = 10003;
     pub const UNKNOWN_MESSAGE: isize = 10008;
+    pub const OPENING_DMS_TOO_FAST: isize = 40003;
     pub const MISSING_ACCESS: isize = 50001;
     pub const CANNOT_MESSAGE_USER: isize = 50007;
     pub const MISSING_PERMISSIONS: isize = 50013;
@@ -28,6 +30,8 @@ pub enum CallError {
         code: isize,
         reason: String,
     },
+    /// The response is JSON, but not of the shape that serenity knows. It would be the same next time.
+    Misshapen(&'static str),
     Failed(SendError),
 }
 
@@ -50,10 +54,14 @@ impl CallError {
     }
 }
 
-/// Turns the refusal of something that is gone, or hidden from the bot, into `None`.
+/// Gives `None` for what is gone, hidden from the bot or unreadable, so that it holds up nothing else.
 pub fn if_visible<T>(result: Result<T, CallError>) -> Result<Option<T>, CallError> {
     match result {
         Err(CallError::Refused { status, .. }) if status != StatusCode::UNAUTHORIZED => Ok(None),
+        Err(CallError::Misshapen(expected)) => {
+            tracing::warn!(expected, "skipped an unreadable response from Discord");
+            Ok(None)
+        }
         other => other.map(Some),
     }
 }
@@ -62,6 +70,9 @@ impl From<CallError> for SendError {
     fn from(error: CallError) -> Self {
         let (code, reason) = match error {
             CallError::Failed(error) => return error,
+            CallError::Misshapen(expected) => {
+                return Self::MayHaveLanded(format!("Discord's response is not a {expected}"));
+            }
             CallError::Refused { status: StatusCode::UNAUTHORIZED, .. } => {
                 return Self::Rejected(BAD_TOKEN.to_owned());
             }
@@ -69,6 +80,7 @@ impl From<CallError> for SendError {
         };
         let advice = match code {
             code::UNKNOWN_MESSAGE => return Self::MessageGone,
+            code::OPENING_DMS_TOO_FAST => return Self::Throttled(Duration::from_secs(30)),
             code::INVALID_BODY => return Self::BadMarkup(format!("Discord refused the message: {reason}")),
             code::MISSING_ACCESS | code::MISSING_PERMISSIONS => {
                 ". In that channel the bot needs View Channel, Send Messages, Send Messages in Threads, \
@@ -87,7 +99,7 @@ impl From<CallError> for ListenError {
             CallError::Refused { status: StatusCode::UNAUTHORIZED, .. } => {
                 Self::Misconfigured(BAD_TOKEN.to_owned())
             }
-            CallError::Refused { .. } | CallError::Failed(_) => {
+            CallError::Refused { .. } | CallError::Misshapen(_) | CallError::Failed(_) => {
                 Self::Disconnected(SendError::from(error).to_string())
             }
         }

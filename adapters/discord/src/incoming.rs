@@ -65,7 +65,7 @@ impl Reader<'_> {
             if addressee != Addressee::Bot {
                 return Ok(None);
             }
-            if let Address::Thread { id, .. } = heard.address {
+            if let (Address::Thread { id, .. }, None) = (heard.address, &message.thread) {
                 self.directory.plan_thread(id, words::thread_name(message));
             }
         }
@@ -95,9 +95,15 @@ impl Reader<'_> {
 
     /// A link preview arrives as an update too, but leaves the time of the last edit as it was.
     async fn edit(self, message: &Message) -> Result<Option<Inbound>, CallError> {
-        let Some(edited) = message.edited_timestamp else { return Ok(None) };
+        let Some(edited) = message.edited_timestamp.filter(|_| !message.author.bot) else { return Ok(None) };
         let Some(heard) = self.hear(message).await? else { return Ok(None) };
         let at = MessageAddress::of(message);
+        if matches!(heard.location, Location::Channel { .. })
+            && self.addressee(message, heard.bot_role) != Addressee::Bot
+            && self.directory.planned_name(at.opened_thread()).is_none()
+        {
+            return Ok(None);
+        }
         let event =
             Event::Edited { message: at.id(), text: words::own_words(message, self.bot, heard.bot_role) };
         Ok(Some(heard.inbound(format!("{at} edited {edited}"), message, event)))

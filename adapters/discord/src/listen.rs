@@ -147,7 +147,11 @@ impl Listener {
                 }
             }
         };
-        let (sequence, ready) = timeout(TIMEOUT, ready).await.map_err(End::disconnected)??;
+        let (sequence, ready) = match timeout(TIMEOUT, ready).await.map_err(End::disconnected)? {
+            // The last one was under five seconds ago. Asking again at once would only use up more.
+            Err(End::SessionOver) => return Err(End::disconnected("it refused a new session")),
+            other => other?,
+        };
         let session = Session {
             id: ready.session_id,
             resume_url: ready.resume_gateway_url,

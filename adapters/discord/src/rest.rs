@@ -158,8 +158,11 @@ pub async fn patiently<T, Call: Future<Output = Result<T, CallError>>>(
 pub async fn read<T: DeserializeOwned>(response: Response) -> Result<T, CallError> {
     let body = response.bytes().await.map_err(CallError::from_transport)?;
     serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).map_err(|error| {
-        let at = error.column();
-        CallError::Failed(SendError::MayHaveLanded(format!("Discord's response is unreadable at byte {at}")))
+        if error.is_data() {
+            CallError::Misshapen(std::any::type_name::<T>())
+        } else {
+            CallError::Failed(SendError::MayHaveLanded("Discord's response is not JSON".to_owned()))
+        }
     })
 }
 

@@ -54,7 +54,8 @@ async fn a_dm_is_heard_in_the_thread_that_has_the_users_id() {
 async fn a_mention_and_what_follows_in_its_thread_share_a_thread_and_their_channels_entries() {
     let (rig, _listening) = Rig::connected().await;
     rig.fake.give_role(ANA, 987);
-    rig.fake.say(BEN, &rig.fake.channel(), "talk that is not for the bot".into());
+    let talk = rig.fake.say(BEN, &rig.fake.channel(), "talk that is not for the bot".into());
+    rig.fake.edit(&talk, "nor is this");
     let (said, first) = rig.hear(ANA, &rig.fake.channel(), mention("why 500?")).await;
 
     assert_eq!((message(&first).text.as_str(), message(&first).addressee), ("why 500?", Addressee::Bot));

@@ -27,6 +27,20 @@ async fn the_first_post_opens_the_thread_and_typing_or_a_notice_does_not() {
 }
 
 #[tokio::test]
+async fn an_answer_needs_no_look_up() {
+    let (rig, _listening) = Rig::connected().await;
+    rig.fake.stage().change(|scene| scene.calls.clear());
+    for place in [rig.fake.dm(ANA), rig.fake.channel()] {
+        let (_, heard) = rig.hear(ANA, &place, mention("hello")).await;
+        rig.post(&heard.thread, &text("Hello.")).await;
+    }
+    let calls: Vec<_> =
+        rig.fake.stage().read(|scene| scene.calls.iter().map(|it| it.method.clone()).collect());
+    let post = "POST /channels/{channel_id}/messages";
+    assert_eq!(calls, [post, "POST /channels/{channel_id}/messages/{message_id}/threads", post]);
+}
+
+#[tokio::test]
 async fn a_thread_is_opened_once_across_restarts_and_lost_responses() {
     let (mut rig, listening) = Rig::connected().await;
     let (first, before_restart) = rig.hear(ANA, &rig.fake.channel(), mention("one")).await;
