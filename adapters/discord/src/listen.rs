@@ -105,7 +105,7 @@ impl Listener {
                 match patiently(|| commands::register(&self.rest, application, inbox.commands())).await {
                     Ok(()) => self.commands_registered = true,
                     Err(error) => {
-                        tracing::warn!(error = %SendError::from(error), "could not list Discord's slash commands");
+                        tracing::warn!(error = %SendError::from(error), "could not list slash commands");
                     }
                 }
             }

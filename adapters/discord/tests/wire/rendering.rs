@@ -32,7 +32,8 @@ fn any_text_shows_as_itself_and_links_only_to_what_it_spells_out() {
 #[tokio::test]
 async fn an_answer_with_a_table_and_bold_text_shows_no_raw_markup() {
     let rig = Rig::new().await;
-    let answer = "It is **slow**: see [the docs](https://example.com/a).\n\n| Input | Code |\n|---|---|\n| empty | 400 |";
+    let answer = "It is **slow**: see [the docs](https://example.com/a).\n\n\
+        | Input | Code |\n|---|---|\n| empty | 400 |";
     let (_, post) = rig.post(&rig.dm(ANA), &Document::from_markdown(answer).into()).await;
 
     assert_eq!(post.text, "It is slow: see the docs.\n\nInput | Code\n------+-----\nempty | 400");

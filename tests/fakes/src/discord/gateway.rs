@@ -86,7 +86,10 @@ impl Gateway {
             Some(wait) => (0, wait.as_millis() + 1),
             None => (IDENTIFIES_A_DAY.saturating_sub(self.identifies()), 86_400_000),
         };
-        json!({ "total": IDENTIFIES_A_DAY, "remaining": remaining, "reset_after": reset_after, "max_concurrency": 1 })
+        json!({
+            "total": IDENTIFIES_A_DAY, "remaining": remaining, "reset_after": reset_after,
+            "max_concurrency": 1,
+        })
     }
 
     /// Whether the bot is connected, and has been sent every event.

@@ -177,7 +177,9 @@ fn rate_limited(wait: Duration, global: bool) -> Response {
         ("retry-after", wait.as_millis().div_ceil(1000).to_string()),
         ("x-ratelimit-scope", if global { "global" } else { "user" }.to_owned()),
     ];
-    let body = json!({ "message": "You are being rate limited.", "retry_after": wait.as_secs_f64(), "global": global });
+    let body = json!({
+        "message": "You are being rate limited.", "retry_after": wait.as_secs_f64(), "global": global,
+    });
     (StatusCode::TOO_MANY_REQUESTS, headers, Json(body)).into_response()
 }
 

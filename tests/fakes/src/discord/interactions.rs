@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::http::{Call, Refusal};
 use super::routes::Outcome;
 use super::world::{self, World, id_in, items, merged};
-use super::{APPLICATION, GUILD, messages};
+use super::{APPLICATION, BOT, GUILD, messages};
 use crate::{Place, Post, Pressed, User};
 
 const DEADLINE: Duration = Duration::from_secs(3);
@@ -50,7 +50,9 @@ impl World {
     pub fn submit_modal(&mut self, user: User, opened_by: u64, words: &str) -> u64 {
         let Interaction { event, callback, .. } = &self.interactions[&opened_by];
         let modal = &callback.as_ref().expect("an open modal")["data"];
-        let field = json!({ "type": 4, "custom_id": modal["components"][0]["components"][0]["custom_id"], "value": words });
+        let field = json!({
+            "type": 4, "custom_id": modal["components"][0]["components"][0]["custom_id"], "value": words,
+        });
         let data =
             json!({ "custom_id": modal["custom_id"], "components": [{ "type": 1, "components": [field] }] });
         let fields = json!({ "type": MODAL, "data": data, "message": event["message"] });
@@ -134,17 +136,18 @@ pub fn callback(world: &mut World, call: &Call) -> Outcome {
 
 /// Takes the place of "thinking" if that is showing, and is otherwise a post that one user can see.
 pub fn follow_up(world: &mut World, call: &Call) -> Outcome {
-    let (post, id) = (private(world, &call.body)?, world.snowflake().to_string());
+    let (post, id) = (private(world, &call.body)?, world.snowflake());
     let stage = world.stage.clone();
     let interaction = acknowledged(world, call)?;
+    let channel = id_in(&interaction.event["channel_id"]);
     if interaction.seen.is_none() {
         interaction.seen = Some(Pressed::Private(post.text));
     } else {
-        let place = Place(world::text(&interaction.event["channel_id"]));
-        let post = Post { id: id.clone(), place, only_for: Some(interaction.user.to_string()), ..post };
+        let place = Place(channel.to_string());
+        let post = Post { id: id.to_string(), place, only_for: Some(interaction.user.to_string()), ..post };
         stage.change(|scene| scene.posts.push(post));
     }
-    Ok(json!({ "id": id }))
+    Ok(world.message_json(id, BOT, channel, json!({ "content": call.body["content"], "flags": EPHEMERAL })))
 }
 
 pub fn delete_original(world: &mut World, call: &Call) -> Outcome {

@@ -1,4 +1,4 @@
-//! Rate limits: fifty calls a second in all, and five messages or edits at once in a channel, then one a second.
+//! Rate limits: fifty calls a second in all, and in a channel five posts or edits, then one a second.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};

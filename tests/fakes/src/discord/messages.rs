@@ -53,8 +53,9 @@ pub fn create(world: &mut World, call: &Call) -> Outcome {
     let file = uploaded(call)?;
     let mut post =
         Post { place: Place(channel.to_string()), file: file.clone(), ..shown(world, body, file.is_some())? };
-    let mut fields =
-        json!({ "content": world::text(&body["content"]).trim(), "components": items(&body["components"]) });
+    let mut fields = json!({
+        "content": world::text(&body["content"]).trim(), "components": numbered(&body["components"]),
+    });
     if let Some(target) = reply_target(world, channel, &body["message_reference"])? {
         fields = merged(fields, world.reference_to(target));
         post.reply_to = Some(target.to_string());
@@ -94,7 +95,10 @@ pub fn edit(world: &mut World, call: &Call) -> Outcome {
         post.edits += 1;
     });
     let content = world::text(&body["content"]);
-    let fields = json!({ "content": content.trim(), "components": body["components"], "edited_timestamp": world::now() });
+    let fields = json!({
+        "content": content.trim(), "components": numbered(&body["components"]),
+        "edited_timestamp": world::now(),
+    });
     world.update(call.id(1), fields);
     Ok(world.messages[&call.id(1)].clone())
 }
@@ -154,6 +158,17 @@ fn buttons(rows: &[Value]) -> Result<Vec<(String, String)>, Refusal> {
         }
     };
     rows.iter().flat_map(|row| items(&row["components"])).map(check).collect()
+}
+
+/// Discord gives each row and button an id of its own.
+fn numbered(rows: &Value) -> Value {
+    let mut ids = 1..;
+    let mut number = |component: &Value| merged(component.clone(), json!({ "id": ids.next() }));
+    let number_row = |row: &Value| {
+        let buttons: Vec<_> = items(&row["components"]).iter().map(&mut number).collect();
+        merged(number(row), json!({ "components": buttons }))
+    };
+    items(rows).iter().map(number_row).collect()
 }
 
 fn uploaded(call: &Call) -> Result<Option<File>, Refusal> {

@@ -63,8 +63,10 @@ impl World {
             fields["mentions"].as_array_mut().expect("a list").extend(author.is_object().then_some(author));
         }
         if say.forwarded_from.is_some() {
-            let original =
-                json!({ "type": 0, "embeds": [], "timestamp": world::now(), "edited_timestamp": null });
+            let original = json!({
+                "type": 0, "flags": 0, "embeds": [], "components": [],
+                "timestamp": world::now(), "edited_timestamp": null,
+            });
             fields = json!({
                 "message_snapshots": [{ "message": merged(fields, original) }],
                 "message_reference": { "type": 1, "channel_id": CHANNEL.to_string(), "message_id": "1" },
@@ -86,7 +88,9 @@ impl World {
     fn typed(&self, content: &str) -> Value {
         let ids = |opening| reader::ids_after(content, opening);
         let users: Vec<_> = ids("<@").map(|user| self.user_json(world::id(user))).collect();
-        json!({ "content": content.trim(), "mentions": users, "mention_roles": ids("<@&").collect::<Vec<_>>() })
+        json!({
+            "content": content.trim(), "mentions": users, "mention_roles": ids("<@&").collect::<Vec<_>>(),
+        })
     }
 
     /// The fields that make a message a reply to this one.
@@ -114,14 +118,18 @@ impl World {
         attachment
     }
 
-    pub fn add_message(&mut self, id: u64, author: u64, channel: u64, fields: Value) {
+    pub fn message_json(&self, id: u64, author: u64, channel: u64, fields: Value) -> Value {
         let blank = json!({
             "id": id.to_string(), "channel_id": channel.to_string(), "author": self.user_json(author),
             "type": 0, "content": "", "timestamp": world::now(), "edited_timestamp": null, "flags": 0,
             "tts": false, "pinned": false, "mention_everyone": false, "mentions": [], "mention_roles": [],
             "attachments": [], "embeds": [], "components": [],
         });
-        self.messages.insert(id, merged(blank, fields));
+        merged(blank, fields)
+    }
+
+    pub fn add_message(&mut self, id: u64, author: u64, channel: u64, fields: Value) {
+        self.messages.insert(id, self.message_json(id, author, channel, fields));
         let channel = self.channel_mut(channel);
         (channel.last_message, channel.archived) = (Some(id), false);
         self.announce("MESSAGE_CREATE", id);

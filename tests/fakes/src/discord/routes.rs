@@ -148,5 +148,12 @@ fn set_menu(world: &mut World, call: &Call) -> Outcome {
         return Err(Refusal::invalid_body("too many commands, or a bad name or description"));
     }
     world.menu = Some(menu.to_vec());
-    Ok(call.body.clone())
+    let registered = |command: &Value| {
+        let id = world.snowflake().to_string();
+        json!({
+            "id": id, "version": id, "application_id": call.path[0], "type": 1, "name": command["name"],
+            "description": command["description"], "default_member_permissions": null,
+        })
+    };
+    Ok(menu.iter().map(registered).collect())
 }

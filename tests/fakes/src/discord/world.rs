@@ -116,7 +116,11 @@ impl World {
 
     pub fn channel_json(&self, id: u64) -> Value {
         let channel = &self.channels[&id];
-        let in_guild = |kind: u8| json!({ "type": kind, "guild_id": GUILD.to_string(), "name": channel.name, "position": 0 });
+        let in_guild = |kind: u8| {
+            json!({
+                "type": kind, "guild_id": GUILD.to_string(), "name": channel.name, "position": 0,
+            })
+        };
         let particulars = match channel.kind {
             Kind::Text => in_guild(0),
             Kind::Forum => in_guild(15),
