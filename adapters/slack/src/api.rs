@@ -7,6 +7,7 @@ use hyper_rustls::HttpsConnectorBuilder;
 use hyper_util::client::legacy::connect::HttpConnector;
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use slack_morphism::prelude::*;
 use threadgate_adapter::SendError;
 use url::Url;
@@ -47,6 +48,11 @@ impl Api {
         arguments: &[(&str, Option<&str>)],
     ) -> Result<T, Failure> {
         attempt(self.session()?.http_session_api.http_get(method, &arguments.to_vec(), None)).await
+    }
+
+    /// Sends a request that slack-morphism's type cannot spell as Slack's reference does.
+    pub async fn post<T: DeserializeOwned + Send>(&self, method: &str, body: &Value) -> Result<T, Failure> {
+        attempt(self.session()?.http_session_api.http_post(method, body, None)).await
     }
 
     fn built(&self) -> Result<&(SlackHyperHttpsConnector, SlackHyperClient), SendError> {

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
+use serde_json::json;
 use slack_morphism::prelude::*;
 use threadgate_adapter::{SendError, Sender, ThreadId, UserId};
 
@@ -133,8 +134,9 @@ impl Directory {
         if let Some(channel) = self.direct_channels.get(user) {
             return Ok(Place { channel, root: None });
         }
-        let request = SlackApiConversationsOpenRequest::new().with_users(vec![user.into()]);
-        let opened = attempt(self.api.session()?.conversations_open(&request)).await?;
+        // slack-morphism sends `users` as a list, and Slack asks for text.
+        let opened: SlackApiConversationsOpenResponse<SlackBasicChannelInfo> =
+            self.api.post("conversations.open", &json!({ "users": user })).await?;
         Ok(Place { channel: self.direct_channels.put(user, opened.channel.id.0), root: None })
     }
 

@@ -103,7 +103,8 @@ impl Receiver {
                 None => self.read_top_level(place, &gap.since).await?,
             };
             let mut stored = Vec::new();
-            for message in &missed {
+            // A thread's root, and a reply that was also sent to the channel, are listed in both places.
+            for message in missed.iter().filter(|message| message.parent() == place.root.as_deref()) {
                 stored.extend(
                     self.read_message(&place.channel, message).await?.map(|found| inbox.submit(found)),
                 );
@@ -125,8 +126,7 @@ impl Receiver {
         let moved =
             messages.iter().filter(|root| root.latest_reply.as_deref().is_some_and(|last| last > since));
         let active = moved.map(|root| root.ts.clone()).collect();
-        // A reply that was also sent to the channel takes its turn in its thread.
-        messages.retain(|message| *message.ts > *since && message.parent().is_none());
+        messages.retain(|message| *message.ts > *since);
         Ok((messages, Survey { active, horizon }))
     }
 

@@ -14,13 +14,14 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use slack_morphism::prelude::{SlackAgentSessionStoppedEvent, SlackInteractionResponse};
 use threadgate_adapter::{Event, Inbound, Inbox, Receipt, SendError, Sender};
 use tokio::sync::Notify;
 
 use self::catch_up::Gap;
 use crate::Transport;
-use crate::address::Place;
+use crate::address::{self, Place};
 use crate::api::Api;
 use crate::directory::Directory;
 use crate::failure::Failure;
@@ -121,9 +122,8 @@ impl Receiver {
         inbox: &Arc<dyn Inbox>,
         stop: SlackAgentSessionStoppedEvent,
     ) -> Result<(), SendError> {
-        let (Some(user), Some(root), Some(at)) = (stop.user, stop.thread_ts, stop.event_ts) else {
-            return Ok(());
-        };
+        let (Some(user), Some(root)) = (stop.user, stop.thread_ts) else { return Ok(()) };
+        let at = stop.event_ts.map_or_else(|| address::ts(Timestamp::now()), |ts| ts.0);
         let (place, key) = (Place::new(&stop.channel.0, Some(&root.0)), format!("stop:{user}:{at}"));
         let receipt = self.submit(inbox, key, &user.0, &place, Event::Command("/stop".to_owned())).await?;
         if let Receipt::Private(reason) = receipt {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use slack_morphism::prelude::*;
-use threadgate_adapter::{Inbox, View};
+use threadgate_adapter::{Document, Inbox, View};
 
 use super::{Receiver, in_background};
 use crate::api::attempt;
@@ -35,9 +35,7 @@ impl Receiver {
         // slack-morphism's request insists on a thread, which the agent pane does not have yet.
         let (api, request) = (self.api.clone(), json!({ "channel_id": channel, "prompts": prompts }));
         in_background("suggest prompts", async move {
-            let raw = api.session()?.http_session_api;
-            let _: IgnoredAny =
-                attempt(raw.http_post("assistant.threads.setSuggestedPrompts", &request, None)).await?;
+            api.post::<IgnoredAny>("assistant.threads.setSuggestedPrompts", &request).await?;
             Ok(())
         });
     }
@@ -52,7 +50,7 @@ fn home(sections: &[View]) -> SlackHomeView {
             page.push(SlackDividerBlock::new().into());
         }
         if page.len() + blocks.len() + 2 > MOST_HOME_BLOCKS {
-            let rest = threadgate_adapter::Document::text(format!("… and {} more.", sections.len() - index));
+            let rest = Document::text(format!("… and {} more.", sections.len() - index));
             page.extend(render::blocks(&rest.into(), Surface::TextOnly));
             break;
         }

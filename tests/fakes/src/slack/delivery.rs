@@ -7,10 +7,9 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::workspace::{Workspace, merge, text, user_id};
-use super::{BOT_USER, SHARED_CHANNEL, SIGNING_SECRET, TEAM};
+use super::{APP, BOT_USER, SHARED_CHANNEL, SIGNING_SECRET, TEAM};
 use crate::{Pressed, User, Watched};
 
-const APP: &str = "A0THREADGATE";
 const RETRIES: u32 = 3;
 
 pub type Link = UnboundedSender<Signal>;
@@ -57,6 +56,7 @@ impl Workspace {
     pub fn link(&mut self) -> UnboundedReceiver<Signal> {
         let (link, signals) = unbounded_channel();
         self.links.push(link);
+        self.links_made += 1;
         self.retry_stranded();
         signals
     }

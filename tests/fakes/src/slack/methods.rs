@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::reader::{self, read_markdown, read_message};
 use super::workspace::{Message, Workspace, is_direct, items, merge, place, split, text};
-use super::{BOT_USER, SHARED_CHANNEL, TEAM, TICKET};
+use super::{APP, BOT_USER, SHARED_CHANNEL, TEAM, TICKET};
 use crate::{File, Place, Post, Pressed};
 
 const BOT: &str = "B0BOT";
@@ -46,7 +46,7 @@ impl Workspace {
                 Ok(json!({ "channel": channel(&self.destination(&arguments["channel"], None)?.0) }))
             }
             "conversations.open" => {
-                let user = arguments["users"].as_str().unwrap_or(text(&arguments["users"][0]));
+                let user = argument("users");
                 let id = format!("D{}", user.strip_prefix('U').ok_or(Ordinary("user_not_found"))?);
                 self.channels.insert(id.clone());
                 Ok(json!({ "channel": { "id": id } }))
@@ -263,7 +263,7 @@ impl Workspace {
     fn publish(&mut self, place: Place, post: Post, mut message: Value) -> String {
         merge(
             &mut message,
-            json!({ "user": BOT_USER, "bot_id": BOT, "bot_profile": { "id": BOT, "name": "threadgate" } }),
+            json!({ "user": BOT_USER, "bot_id": BOT, "bot_profile": { "id": BOT, "app_id": APP, "name": "threadgate" } }),
         );
         let id = self.add(&place, message);
         self.status_lines.remove(&place);

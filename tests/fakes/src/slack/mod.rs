@@ -17,7 +17,7 @@ use self::delivery::Signal;
 pub use self::delivery::sign;
 pub use self::reader::read_message;
 use self::workspace::{Workspace, dm_channel, split, user_id};
-use crate::{FakePlatform, Place, Post, Pressed, Said, Say, Server, Stage, User, Watched};
+use crate::{FakePlatform, Fault, Place, Post, Pressed, Said, Say, Server, Stage, User, Watched};
 
 pub const BOT_TOKEN: &str = "xoxb-fake-bot-token";
 pub const APP_TOKEN: &str = "xapp-fake-app-token";
@@ -27,6 +27,7 @@ pub const TICKET: &str = "fake-ticket";
 pub const TEAM: &str = "T0HOME";
 pub const BOT_USER: &str = "U0BOT";
 
+const APP: &str = "A0THREADGATE";
 const CHANNEL: &str = "C0GENERAL";
 const SHARED_CHANNEL: &str = "C0PARTNERS";
 const OTHER_TEAM: &str = "T0PARTNER";
@@ -123,9 +124,19 @@ impl FakeSlack {
         self.workspace.read(|workspace| workspace.signal_all(|| Signal::Frame(frame.clone())));
     }
 
+    /// How many times the bot has connected.
+    pub fn connections_made(&self) -> usize {
+        self.workspace.read(|workspace| workspace.links_made)
+    }
+
     /// Makes the sockets half-open: until the bot connects again, they stay open but carry nothing.
     pub fn go_silent(&self) {
         self.workspace.change(|workspace| workspace.cut_links(|| Signal::Silence));
+    }
+
+    /// Makes the next call of this one method fail.
+    pub fn fail_method(&self, method: &str, fault: Fault) {
+        self.workspace.change(|workspace| workspace.method_faults.insert(method.to_owned(), fault));
     }
 
     /// Sends an event just as given.

@@ -45,8 +45,8 @@ fn conforms(name: &str, value: &Value, rule: &Value, is_json: bool) -> bool {
     let parsed = if is_json { None } else { serde_json::from_str::<Value>(text(value)).ok() };
     let typed = parsed.as_ref().unwrap_or(value);
     let has_type = match text(&rule["type"]) {
-        // The reference describes these as they are written in a form.
-        "string" if ["blocks", "users"].contains(&name) => value.is_string() || value.is_array(),
+        // The reference describes blocks as they are written in a form.
+        "string" if name == "blocks" => value.is_string() || value.is_array(),
         "string" => value.is_string(),
         "boolean" => typed.is_boolean(),
         "integer" | "number" => typed.is_number(),

@@ -51,6 +51,7 @@ async fn call(
         scene.violations.extend(spec::check(&method, &arguments, is_json));
         scene.begin_call(kind, &method, &arguments)
     });
+    let fault = fault.or_else(|| workspace.change(|workspace| workspace.method_faults.remove(&method)));
     let (expected, other) =
         if method == "apps.connections.open" { (APP_TOKEN, BOT_TOKEN) } else { (BOT_TOKEN, APP_TOKEN) };
     if !bears(&headers, expected) {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::delivery::{Envelope, Link};
 use super::{BOT_USER, CHANNEL, SHARED_CHANNEL, TEAM};
-use crate::{File, Place, Post, Pressed, Stage, User};
+use crate::{Fault, File, Place, Post, Pressed, Stage, User};
 
 #[derive(Default)]
 pub struct Workspace {
@@ -29,8 +29,10 @@ pub struct Workspace {
     pub status_lines: HashMap<Place, String>,
     pub processing: HashSet<Place>,
     pub recent_calls: HashMap<String, VecDeque<Instant>>,
+    pub method_faults: HashMap<String, Fault>,
     pub tickets: HashSet<String>,
     pub links: Vec<Link>,
+    pub links_made: usize,
     pub unacknowledged: Vec<Envelope>,
     /// What the person saw after each interaction, by envelope.
     pub outcomes: HashMap<String, Pressed>,
