@@ -50,6 +50,11 @@ pub trait Adapter: Send + Sync {
     /// `None` takes the sign down.
     async fn show_activity(&self, thread: &Thread, activity: Option<&str>) -> Result<(), SendError>;
 
+    /// What [`Self::show_activity`] can show here. The engine's preview shows the rest.
+    fn sign(&self, _thread: &Thread) -> Sign {
+        Sign::Typing
+    }
+
     /// Shows an unfinished answer in the platform's native way. `markdown` is all of it so far: it
     /// fits one message and only ever grows. After [`SendError::Unsupported`] the engine uses edits.
     async fn stream(&self, _thread: &Thread, _stream: &mut Stream, _markdown: &str) -> Result<(), SendError> {
@@ -86,6 +91,14 @@ pub enum Call {
     Edit,
     Activity,
     Stream,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sign {
+    None,
+    Typing,
+    /// It has room for a line of text.
+    Status,
 }
 
 /// One rate limit: a call every `interval`, of which `burst` can be saved up.

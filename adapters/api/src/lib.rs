@@ -12,7 +12,7 @@ mod inbound;
 mod inbox;
 mod view;
 
-pub use adapter::{Adapter, Budget, Call, Capabilities, Stream};
+pub use adapter::{Adapter, Budget, Call, Capabilities, Sign, Stream};
 pub use address::{MessageId, Platform, Thread, ThreadId, ThreadKind, UserId};
 pub use backoff::Backoff;
 pub use document::Document;

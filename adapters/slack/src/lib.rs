@@ -25,7 +25,7 @@ use secrecy::SecretString;
 use threadgate_adapter::document::Markup;
 use threadgate_adapter::{
     Adapter, Attachment, Budget, Call, Capabilities, DeliveryKey, Inbox, ListenError, MessageId, Quote,
-    SendError, Stream, Thread, View,
+    SendError, Sign, Stream, Thread, View,
 };
 use url::Url;
 
@@ -139,6 +139,10 @@ impl Adapter for Slack {
             (channel, Some(root)) => self.outbound.show_status(channel, root, activity).await,
             (_, None) => Ok(()),
         }
+    }
+
+    fn sign(&self, thread: &Thread) -> Sign {
+        address::split_thread(&thread.id).1.map_or(Sign::None, |_| Sign::Status)
     }
 
     /// Streams, too, exist only in threads.
