@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use threadgate_adapter::{Platform, Thread, UserId};
 
 use super::ids::PersonId;
+use super::letter::Address;
 
 /// Each role may do all that the ones before it may.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -134,6 +135,18 @@ impl Roster {
         self.0.iter().map(|(principal, role)| (principal, *role))
     }
 
+    /// Only the approvers and admins.
+    pub fn deciders(&self) -> Self {
+        self.entries()
+            .filter(|(_, role)| *role >= Role::Approver)
+            .map(|(entry, role)| (entry.clone(), role))
+            .collect()
+    }
+
+    pub fn joined(&self, other: &Self) -> Self {
+        self.entries().chain(other.entries()).map(|(entry, role)| (entry.clone(), role)).collect()
+    }
+
     pub fn has_admin(&self) -> bool {
         self.0.values().any(|role| *role == Role::Admin)
     }
@@ -164,4 +177,27 @@ pub struct Actor {
     pub role: Role,
     /// Their account, their groups and the place where they act.
     pub principals: Vec<Principal>,
+}
+
+/// An actor, and where they are acting.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Caller {
+    pub actor: Actor,
+    /// Where an answer belongs.
+    pub address: Address,
+    /// The entries that name this place. A DM is named by its person's account.
+    pub places: Vec<Principal>,
+}
+
+/// Who asked for something. Their role is looked up again whenever it matters.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Requester {
+    pub person: Person,
+    pub principals: Vec<Principal>,
+}
+
+impl From<&Actor> for Requester {
+    fn from(actor: &Actor) -> Self {
+        Self { person: actor.person.clone(), principals: actor.principals.clone() }
+    }
 }

@@ -1,9 +1,21 @@
 //! The rules, as pure functions: no I/O, no clock and no runtime.
 
 pub mod access;
+pub mod admission;
 pub mod approval;
+pub mod command;
+pub mod context;
+pub mod conversation;
+pub mod excerpt;
+pub mod hearing;
+pub mod help;
 pub mod ids;
+pub mod letter;
 pub mod outcome;
 pub mod plan;
 pub mod policy;
+pub mod refusal;
+pub mod run;
+pub mod status;
+pub mod task;
 pub mod transcript;

@@ -69,6 +69,14 @@ impl Policy {
     pub fn repo(&self, name: &str) -> Option<&RepoPolicy> {
         self.repos.iter().find(|repo| repo.name == name)
     }
+
+    /// Whether the file names any of these places.
+    pub fn lists_any(&self, places: &[Principal]) -> bool {
+        let names = |repo: &RepoPolicy| {
+            repo.is_default_in(places) || repo.allowed_in.is_some() && repo.is_allowed_in(places)
+        };
+        self.roster.role_of(places).is_some() || self.repos.iter().any(names)
+    }
 }
 
 impl RepoPolicy {

@@ -1,0 +1,77 @@
+//! Shortens other people's text for a card.
+
+use unicode_segmentation::UnicodeSegmentation;
+
+/// The text on one line, so that it cannot pose as a line of ours, and cut between graphemes to about
+/// `most` characters.
+pub fn excerpt(text: &str, most: usize) -> String {
+    let mut room = Room::new(most);
+    room.take(text, most)
+}
+
+/// The characters that a card has left for text that is not ours.
+#[derive(Debug)]
+pub struct Room {
+    left: usize,
+    /// Something was left out.
+    pub cut: bool,
+}
+
+impl Room {
+    pub fn new(characters: usize) -> Self {
+        Self { left: characters, cut: false }
+    }
+
+    pub fn left(&self) -> usize {
+        self.left
+    }
+
+    /// An excerpt of at most `most` characters, and no more than are left.
+    pub fn take(&mut self, text: &str, most: usize) -> String {
+        let allowed = most.min(self.left);
+        let spaced =
+            text.split_whitespace().flat_map(|word| std::iter::once(" ").chain(word.graphemes(true)));
+        let (mut line, mut used) = (String::new(), 0);
+        for grapheme in spaced.skip(1) {
+            let length = grapheme.chars().count();
+            if used + length > allowed {
+                self.cut = true;
+                line.push('…');
+                break;
+            }
+            used += length;
+            line.push_str(grapheme);
+        }
+        self.left -= used;
+        line
+    }
+
+    /// The end of a command's output, with its lines kept.
+    pub fn take_tail<'a>(&mut self, output: &'a str, most: usize) -> &'a str {
+        let output = output.trim_end();
+        let allowed = most.min(self.left);
+        let earliest = output.ceil_char_boundary(output.len().saturating_sub(allowed));
+        let tail = match output[earliest..].split_once('\n') {
+            Some((_, whole_lines)) if earliest > 0 => whole_lines,
+            _ => &output[earliest..],
+        };
+        self.cut |= earliest > 0;
+        self.left -= tail.len();
+        tail
+    }
+}
+
+/// "1 file", "2 files".
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A size as people write it.
+pub fn byte_size(bytes: u64) -> String {
+    match bytes {
+        1_000_000.. if bytes.is_multiple_of(1 << 20) => format!("{} MiB", bytes >> 20),
+        1_000_000.. => format!("{} MB", (bytes / 100_000) as f64 / 10.0),
+        1024.. => format!("{} KiB", bytes.div_ceil(1024)),
+        _ => counted(bytes, "byte"),
+    }
+}

@@ -1,0 +1,112 @@
+//! Turns what a card says into one message for one place.
+
+use threadgate_adapter::document::{Block, Span};
+use threadgate_adapter::{Document, View};
+
+use super::Card;
+use crate::domain::command::{Target, Verb};
+use crate::domain::context::Context;
+use crate::domain::excerpt::Room;
+use crate::domain::letter::Address;
+use crate::domain::task::Task;
+use crate::domain::task::audience::Audience;
+
+/// Characters for text that is not ours. The first suits a phone; the others are for text that the
+/// platform's escaping blows up.
+pub const ROOMS: [usize; 3] = [1300, 600, 150];
+const MOST_BUTTONS: usize = 5;
+
+/// What a card says, wherever it is shown.
+#[derive(Default)]
+pub struct Face {
+    pub blocks: Vec<Block>,
+    pub buttons: Vec<(Verb, &'static str)>,
+    /// Someone has to decide it.
+    pub waits: bool,
+    /// Details shows what this leaves out.
+    pub has_details: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Footer<'a> {
+    Live,
+    Closed { closing: &'a str, details: bool },
+}
+
+pub fn lay_out(
+    task: &Task,
+    card: &Card,
+    to: &Address,
+    footer: Footer,
+    draw: impl Fn(&mut Room, &Context) -> Face,
+    context: &Context,
+) -> View {
+    let target = Target::Task(task.id, Some(card.number));
+    let mut view = View::default();
+    for characters in ROOMS {
+        let mut room = Room::new(characters);
+        let Face { mut blocks, mut buttons, waits, mut has_details } = draw(&mut room, context);
+        match footer {
+            Footer::Live if waits => {
+                blocks.extend(whereabouts(task, &card.audience, to));
+                blocks.extend(buttons.first().map(|(verb, _)| {
+                    let prefix = context.surfaces.command_prefix(&to.thread.platform);
+                    Block::paragraph([
+                        Span::italic("Or type "),
+                        Span::code(format!("{prefix}{}", verb.on(target))),
+                    ])
+                }));
+            }
+            Footer::Live => {}
+            Footer::Closed { closing, details } => {
+                blocks.push(Block::paragraph([Span::italic(closing)]));
+                buttons.clear();
+                has_details &= details;
+            }
+        }
+        if has_details && room.cut {
+            if buttons.len() < MOST_BUTTONS {
+                buttons.push((Verb::Details, "Details"));
+            } else {
+                let prefix = context.surfaces.command_prefix(&to.thread.platform);
+                blocks.push(Block::paragraph([
+                    Span::italic("For all of it: "),
+                    Span::code(format!("{prefix}details {}", task.id)),
+                ]));
+            }
+        }
+        let fits = context.surfaces.fits(&to.thread.platform, &blocks);
+        let buttons = buttons.into_iter().map(|(verb, label)| verb.on(target).button(label)).collect();
+        view = View { buttons, ..Document { blocks }.into() };
+        if fits {
+            break;
+        }
+    }
+    view
+}
+
+/// Who is asked, or for an approver's copy, who asks.
+fn whereabouts(task: &Task, audience: &Audience, to: &Address) -> Vec<Block> {
+    let line = |text: String| Block::paragraph([Span::plain(text)]);
+    if to.thread != task.address.thread {
+        let requester = &task.requester.person;
+        return vec![line(format!("Asked for by {} ({}).", requester.name, requester.account))];
+    }
+    let mut blocks = Vec::new();
+    if !audience.mentioned.is_empty() {
+        let mentions =
+            audience.mentioned.iter().map(|named| Span::mention(named.account.user.clone(), &named.name));
+        let spaced = mentions.flat_map(|mention| [Span::plain(" "), mention]);
+        blocks.push(Block::paragraph(std::iter::once(Span::plain("Waiting for")).chain(spaced)));
+    }
+    if !audience.sent_to.is_empty() {
+        let names: Vec<_> = audience.sent_to.iter().map(|named| named.name.as_str()).collect();
+        blocks.push(line(format!("Sent to {} for a decision.", names.join(", "))));
+    }
+    if audience.stranded {
+        blocks.push(line(
+            "This needs an approver, and I know of none whom I can message. Ask an admin to add one.".into(),
+        ));
+    }
+    blocks
+}

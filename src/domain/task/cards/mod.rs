@@ -1,0 +1,209 @@
+//! A task's cards: their copies, and the letters that keep each copy in step with the task.
+
+mod face;
+mod plan;
+mod result;
+mod state;
+
+use serde::{Deserialize, Serialize};
+use threadgate_adapter::document::Span;
+use threadgate_adapter::{Document, Thread, ThreadKind, View};
+
+pub(super) use result::facts;
+
+use self::face::{Face, Footer};
+use super::audience::{Audience, Needs};
+use super::steer::HeldSteer;
+use super::{Directory, Phase, Task};
+use crate::domain::command::{Target, Verb};
+use crate::domain::context::Context;
+use crate::domain::excerpt::Room;
+use crate::domain::ids::PostId;
+use crate::domain::letter::{About, Address, Bounce, Content, Letter};
+
+/// Showing a card again more often than this withdraws its oldest copy in that thread.
+const MOST_COPIES_IN_A_THREAD: usize = 3;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Card {
+    pub number: u32,
+    copies: Vec<(PostId, Address)>,
+    audience: Audience,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Occasion {
+    First,
+    Change,
+    Progress,
+}
+
+impl Card {
+    pub fn is_in(&self, thread: &Thread) -> bool {
+        self.copies.iter().any(|(_, address)| address.thread == *thread)
+    }
+}
+
+impl Task {
+    /// With no `needs`, nobody has to decide it, and it goes where the last card went.
+    pub(super) fn new_card(
+        &mut self,
+        needs: Option<Needs>,
+        directory: &Directory,
+        context: &mut Context,
+    ) -> Card {
+        let audience = needs.map(|needs| self.find_audience(needs, directory, context));
+        let asked = &audience.as_ref().unwrap_or(&self.card.audience).sent_to;
+        let elsewhere = asked.iter().map(|named| Address::from(named.account.direct_thread()));
+        let copies =
+            std::iter::once(self.address.clone()).chain(elsewhere).map(|to| (context.id(), to)).collect();
+        self.cards += 1;
+        Card { number: self.cards, copies, audience: audience.unwrap_or_else(|| self.card.audience.clone()) }
+    }
+
+    /// Enters a phase with a new message, since an edit notifies nobody.
+    pub(super) fn issue_card(
+        &mut self,
+        phase: Phase,
+        needs: Option<Needs>,
+        directory: &Directory,
+        context: &mut Context,
+    ) {
+        self.card = self.new_card(needs, directory, context);
+        self.phase = phase;
+        if needs.is_some() {
+            self.last_steer = None;
+        }
+        self.send_current(&self.card.copies, Occasion::First, context);
+    }
+
+    pub(super) fn replace_card(
+        &mut self,
+        closing: &str,
+        phase: Phase,
+        needs: Option<Needs>,
+        directory: &Directory,
+        context: &mut Context,
+    ) {
+        self.retire_card(closing, true, context);
+        self.issue_card(phase, needs, directory, context);
+    }
+
+    pub(super) fn redraw_card(&self, context: &mut Context) {
+        self.send_current(&self.card.copies, Occasion::Change, context);
+    }
+
+    pub(super) fn show_progress(&self, context: &mut Context) {
+        self.send_current(&self.card.copies, Occasion::Progress, context);
+    }
+
+    /// Leaves the card with what it showed and a closing line, and takes its buttons away. Details
+    /// stays while the plan that it leads to does.
+    pub(super) fn retire_card(&self, closing: &str, plan_stays: bool, context: &mut Context) {
+        let footer = Footer::Closed { closing, details: plan_stays && self.card.number == self.revision };
+        let draw = |room: &mut Room, context: &Context| state::face(self, false, room, context);
+        self.send(&self.card, &self.card.copies, Occasion::Change, footer, draw, context);
+    }
+
+    pub(super) fn show_again(&mut self, address: &Address, context: &mut Context) {
+        let is_here = |(_, to): &(PostId, Address)| to.thread == address.thread;
+        if self.card.copies.iter().filter(|copy| is_here(copy)).count() >= MOST_COPIES_IN_A_THREAD
+            && let Some(oldest) = self.card.copies.iter().position(is_here)
+        {
+            let (post, to) = self.card.copies.remove(oldest);
+            context.send(Letter::new(post, &to, Content::Withdrawn));
+        }
+        let copy = (context.id(), address.clone());
+        self.send_current(std::slice::from_ref(&copy), Occasion::Change, context);
+        self.card.copies.push(copy);
+    }
+
+    /// The card as it stands, for a page that is drawn afresh each time.
+    pub fn preview(&self, address: &Address, context: &Context) -> View {
+        let draw = |room: &mut Room, context: &Context| state::face(self, true, room, context);
+        face::lay_out(self, &self.card, address, Footer::Live, draw, context)
+    }
+
+    pub(super) fn send_held(&self, held: &HeldSteer, context: &mut Context) {
+        let draw = |room: &mut Room, _: &Context| state::held_steer(self, held, room);
+        // Approvers must be able to read all that they allow.
+        let mut room = Room::new(face::ROOMS[face::ROOMS.len() - 2]);
+        draw(&mut room, context);
+        if room.cut {
+            for (_, to) in &held.card.copies {
+                let letter = Letter::notice(context.id(), to, state::whole_steer(self, held));
+                context.send(letter);
+            }
+        }
+        self.send(&held.card, &held.card.copies, Occasion::First, Footer::Live, draw, context);
+    }
+
+    pub(super) fn retire_held(&self, held: &HeldSteer, closing: &str, context: &mut Context) {
+        let draw = |room: &mut Room, _: &Context| state::held_steer(self, held, room);
+        let footer = Footer::Closed { closing, details: false };
+        self.send(&held.card, &held.card.copies, Occasion::Change, footer, draw, context);
+    }
+
+    /// A new message for the requester.
+    pub(super) fn announce(&self, mut body: Document, context: &mut Context) {
+        if self.address.thread.kind != ThreadKind::Direct {
+            let requester = &self.requester.person;
+            let mention = Span::mention(requester.account.user.clone(), &requester.name);
+            body.blocks.push(threadgate_adapter::document::Block::paragraph([mention]));
+        }
+        let letter = Letter::notice(context.id(), &self.address, body);
+        context.send(letter.within(self.conversation));
+    }
+
+    fn send_current(&self, copies: &[(PostId, Address)], occasion: Occasion, context: &mut Context) {
+        let draw = |room: &mut Room, context: &Context| state::face(self, true, room, context);
+        self.send(&self.card, copies, occasion, Footer::Live, draw, context);
+    }
+
+    fn send(
+        &self,
+        card: &Card,
+        copies: &[(PostId, Address)],
+        occasion: Occasion,
+        footer: Footer,
+        draw: impl Fn(&mut Room, &Context) -> Face,
+        context: &mut Context,
+    ) {
+        for (post, to) in copies {
+            let view = face::lay_out(self, card, to, footer, &draw, context);
+            let asked = card.audience.sent_to.iter().find(|named| named.account.direct_thread() == to.thread);
+            context.send(Letter {
+                id: *post,
+                to: to.clone(),
+                content: if occasion == Occasion::Progress {
+                    Content::Progress(view)
+                } else {
+                    Content::Card(view)
+                },
+                about: About {
+                    conversation: (to.thread == self.address.thread).then_some(self.conversation),
+                    reply_means: Some(Verb::Steer.on(Target::Task(self.id, Some(card.number)))),
+                },
+                bounce: asked.filter(|_| occasion == Occasion::First).map(|named| Bounce {
+                    to: self.address.clone(),
+                    lead: format!("I could not send {} to {}", self.id, named.name),
+                }),
+            });
+        }
+    }
+}
+
+/// The whole plan, and the whole result if there is one.
+pub(super) fn details(task: &Task) -> Document {
+    let mut blocks = plan::blocks(task, &mut Room::new(usize::MAX));
+    match &task.phase {
+        Phase::Ready { review, .. } | Phase::Delivering { review, .. } => {
+            blocks.extend(result::whole(&review.outcome))
+        }
+        Phase::Paused { why, .. } => {
+            blocks.extend(state::pause_blocks(task, why, &mut Room::new(usize::MAX)))
+        }
+        Phase::Proposed(_) | Phase::Working { .. } | Phase::Stopping { .. } | Phase::Closed(_) => {}
+    }
+    Document { blocks }
+}
