@@ -1,0 +1,262 @@
+//! Commands and presses: finding what they are aimed at.
+
+use threadgate_adapter::document::{Block, Span};
+use threadgate_adapter::{Document, Event, Form, Receipt, ThreadKind, View};
+
+use super::arrival::{Scene, binding_of};
+use super::{Applied, Applier, Halt};
+use crate::domain::access::Caller;
+use crate::domain::command::{Action, Command, Target, Verb};
+use crate::domain::context::Surfaces;
+use crate::domain::conversation::{self, Conversation};
+use crate::domain::help::help;
+use crate::domain::ids::{EntryId, TaskId};
+use crate::domain::letter::{About, Content, Letter};
+use crate::domain::refusal::Refusal;
+use crate::domain::status::status;
+use crate::domain::task::{self, Decision, Reply, Task};
+use crate::domain::transcript::{Entry, Utterance};
+
+/// A "yes" among many waiting cards shows only the newest.
+const MOST_SHOWN_AGAIN: usize = 3;
+
+impl Applier<'_> {
+    /// A command that came through a button or the platform's own controls.
+    pub(super) async fn command(
+        &mut self,
+        scene: Scene<'_>,
+        command: Result<Command, Refusal>,
+    ) -> Applied<Receipt> {
+        let inbound = &scene.arrival.inbound;
+        if let Ok(Command::Pair(code)) = &command {
+            return self.pair(inbound, code).await.map(|()| Receipt::Taken);
+        }
+        let caller = self.identify(inbound).await?;
+        self.obey(scene, caller, command?).await
+    }
+
+    pub(super) async fn obey(
+        &mut self,
+        scene: Scene<'_>,
+        caller: Caller,
+        command: Command,
+    ) -> Applied<Receipt> {
+        let inbound = &scene.arrival.inbound;
+        let is_stop = matches!(command, Command::Act(Action { verb: Verb::Stop, .. }, _));
+        if !is_stop && !matches!(inbound.event, Event::Press(_)) {
+            self.check_rate(&scene, &caller)?;
+        }
+        match command {
+            Command::Act(action, words) => return self.act(scene, caller, action, words).await,
+            Command::Forward(task, entry) => self.forward(caller, task, entry).await,
+            Command::Help => {
+                self.tell(
+                    &caller.address,
+                    help(self.rules.platforms.command_prefix(&inbound.thread.platform)),
+                )
+                .await
+            }
+            Command::New(repo) => self.begin_anew(scene, &caller, repo.as_deref()).await,
+            Command::Status => {
+                let tasks = self.tasks_seen_from(&caller).await?;
+                self.tell(&caller.address, status(&caller.actor, scene.conversation.as_ref(), &tasks)).await
+            }
+            Command::Pair(code) => self.pair(inbound, &code).await,
+            Command::Access(text) => self.access(&caller, &text).await,
+        }?;
+        Ok(Receipt::Taken)
+    }
+
+    /// Shows again the cards that wait here. False if there are none.
+    pub(super) async fn show_waiting(&mut self, scene: &Scene<'_>, caller: &Caller) -> Applied<bool> {
+        let mut waiting = self.tasks_at_hand(scene, caller).await?;
+        waiting.retain(Task::is_waiting);
+        let newest = waiting.split_off(waiting.len().saturating_sub(MOST_SHOWN_AGAIN));
+        let any = !newest.is_empty();
+        for task in newest {
+            self.step_task(task, task::Input::Show(caller.clone())).await?;
+        }
+        Ok(any)
+    }
+
+    async fn act(
+        &mut self,
+        scene: Scene<'_>,
+        caller: Caller,
+        action: Action,
+        words: Option<String>,
+    ) -> Applied<Receipt> {
+        let verb = action.verb;
+        let (id, card) = match action.target.or(scene.reply_means.and_then(|means| means.target)) {
+            Some(Target::Task(id, card)) => (id, card),
+            Some(Target::Request(number, id)) => {
+                let conversation = match id {
+                    Some(id) => self.tx.conversation(id).await?,
+                    None => scene.conversation,
+                };
+                let input = conversation::Input::Act { caller, verb, number: Some(number) };
+                self.step_conversation(conversation.ok_or(Refusal::RequestGone)?, input).await?;
+                return Ok(Receipt::Taken);
+            }
+            None => match self.act_on_whatever_fits(&scene, &caller, verb).await? {
+                Some(id) => (id, None),
+                None => return Ok(Receipt::Taken),
+            },
+        };
+        let task = self.tx.task(id).await?.ok_or(Refusal::NoSuchTask(id))?;
+        let words = words.filter(|words| !words.trim().is_empty());
+        let words =
+            words.map(|words| Utterance::typed(&caller, words, &self.rules.policy.limits)).transpose()?;
+        let about = About {
+            conversation: Some(task.conversation).filter(|_| task.address.thread == caller.address.thread),
+            reply_means: None,
+        };
+        let decision = Decision { caller: caller.clone(), verb, card, words, forwarded: None };
+        match self.step_task(task, task::Input::Act(Box::new(decision))).await? {
+            Reply::NeedsWords(action) => self.ask_for_words(&scene, &caller, id, action, about).await,
+            Reply::Done | Reply::Steers(_) => Ok(Receipt::Taken),
+        }
+    }
+
+    /// For a verb that names nothing. It gives the one task that can be meant, or `None` once it has
+    /// dealt with the verb itself.
+    async fn act_on_whatever_fits(
+        &mut self,
+        scene: &Scene<'_>,
+        caller: &Caller,
+        verb: Verb,
+    ) -> Applied<Option<TaskId>> {
+        if verb.approves() {
+            return if self.show_waiting(scene, caller).await? {
+                Ok(None)
+            } else {
+                Err(Refusal::NothingTo(verb).into())
+            };
+        }
+        let mut tasks = self.tasks_at_hand(scene, caller).await?;
+        if verb == Verb::Stop {
+            tasks.retain(|task| task.address.thread == caller.address.thread);
+            if self.stop_all(scene, caller, &tasks).await? {
+                return Ok(None);
+            }
+            tasks.retain(Task::is_proposed);
+        }
+        if let Some(conversation) =
+            scene.conversation.as_ref().filter(|it| verb == Verb::Retry && it.has_failed_request())
+        {
+            let input = conversation::Input::Act { caller: caller.clone(), verb, number: None };
+            return self.step_conversation(conversation.clone(), input).await.map(|()| None);
+        }
+        match &tasks[..] {
+            [] => Err(Refusal::NothingTo(verb).into()),
+            [only] => Ok(Some(only.id)),
+            several => Err(Refusal::NameOne(verb, several.iter().rev().map(|task| task.id).collect()).into()),
+        }
+    }
+
+    /// Stops all that is running here and is the caller's to stop. False if nothing is running.
+    async fn stop_all(&mut self, scene: &Scene<'_>, caller: &Caller, tasks: &[Task]) -> Applied<bool> {
+        let (verb, mut outcomes) = (Verb::Stop, Vec::new());
+        if let Some(conversation) =
+            scene.conversation.as_ref().filter(|conversation| conversation.is_answering())
+        {
+            let input = conversation::Input::Act { caller: caller.clone(), verb, number: None };
+            outcomes.push(self.step_conversation(conversation.clone(), input).await);
+        }
+        for task in tasks.iter().filter(|task| task.is_running()) {
+            let decision =
+                Decision { caller: caller.clone(), verb, card: None, words: None, forwarded: None };
+            outcomes.push(self.step_task(task.clone(), task::Input::Act(Box::new(decision))).await.map(drop));
+        }
+        let (mut stopped, mut refused) = (false, None);
+        for outcome in outcomes {
+            match outcome {
+                Ok(()) => stopped = true,
+                Err(Halt::Refused(refusal)) => refused = Some(refusal),
+                Err(failure) => return Err(failure),
+            }
+        }
+        refused.filter(|_| !stopped).map_or(Ok(stopped), |refusal| Err(refusal.into()))
+    }
+
+    async fn ask_for_words(
+        &mut self,
+        scene: &Scene<'_>,
+        caller: &Caller,
+        task: TaskId,
+        action: Action,
+        about: About,
+    ) -> Applied<Receipt> {
+        let (title, label) = if action.verb == Verb::Override {
+            (format!("Override {task}"), "Why may it be accepted all the same?")
+        } else {
+            (format!("Steer {task}"), "What should I know, or do differently?")
+        };
+        let thread = &caller.address.thread;
+        if self.rules.platforms.capabilities(&thread.platform).is_some_and(|capabilities| capabilities.forms)
+        {
+            return match scene.arrival.inbound.event {
+                Event::Message(_) => Err(Refusal::NeedsWords(action).into()),
+                _ => Ok(Receipt::Ask(Form { title, label: label.to_owned(), payload: action.to_string() })),
+            };
+        }
+        let person = &caller.actor.person;
+        let mut spans =
+            vec![Span::bold(format!("{title}.")), Span::plain(format!(" {label} Reply to this message."))];
+        if thread.kind != ThreadKind::Direct {
+            spans.extend([Span::plain(" "), Span::mention(person.account.user.clone(), &person.name)]);
+        }
+        let view =
+            View { asks_reply: Some(title), ..Document { blocks: vec![Block::paragraph(spans)] }.into() };
+        let letter = Letter::new(self.context().id(), &caller.address, Content::Notice(view));
+        self.tx.enqueue(Letter { about: About { reply_means: Some(action), ..about }, ..letter }).await?;
+        Ok(Receipt::Taken)
+    }
+
+    async fn forward(&mut self, caller: Caller, id: TaskId, entry: EntryId) -> Applied {
+        let task = self.tx.task(id).await?.ok_or(Refusal::NoSuchTask(id))?;
+        let Some(Entry::Said(words)) = self.tx.entry(task.conversation, entry).await? else {
+            return Err(Refusal::NoSuchTask(id).into());
+        };
+        let decision =
+            Decision { caller, verb: Verb::Steer, card: None, words: Some(words), forwarded: Some(entry) };
+        self.step_task(task, task::Input::Act(Box::new(decision))).await.map(drop)
+    }
+
+    async fn begin_anew(&mut self, scene: Scene<'_>, caller: &Caller, repo: Option<&str>) -> Applied {
+        let mut conversation = Conversation::begin(scene.fresh_id, caller, repo, &self.rules.policy)?;
+        if let Some(earlier) = &scene.conversation {
+            conversation.succeed(earlier);
+        }
+        self.tx.save_conversation(&conversation).await?;
+        self.tx.bind(binding_of(&scene.arrival.inbound), conversation.id).await?;
+        let body = Document::text(format!("This is a new conversation, about {}.", conversation.repo()));
+        let letter = Letter::notice(self.context().id(), &caller.address, body);
+        Ok(self.tx.enqueue(letter.within(conversation.id)).await?)
+    }
+
+    /// In a DM, all of a person's tasks. In a shared place, only that place's.
+    async fn tasks_seen_from(&mut self, caller: &Caller) -> Applied<Vec<Task>> {
+        let mut tasks = match caller.address.thread.kind {
+            ThreadKind::Direct => self.tx.tasks_of(&caller.actor.person.account).await?,
+            ThreadKind::Shared | ThreadKind::Flat => self.tx.tasks_in(&caller.address.thread).await?,
+        };
+        tasks.retain(|task| task.is_open_to(&caller.actor, &self.rules.policy));
+        Ok(tasks)
+    }
+
+    /// The tasks that a word with no name in it can mean.
+    async fn tasks_at_hand(&mut self, scene: &Scene<'_>, caller: &Caller) -> Applied<Vec<Task>> {
+        let thread = &caller.address.thread;
+        let is_theirs = |task: &Task| {
+            task.people().next() == Some(&caller.actor.person.account)
+                || scene
+                    .conversation
+                    .as_ref()
+                    .is_some_and(|conversation| conversation.id == task.conversation)
+        };
+        let mut tasks = self.tasks_seen_from(caller).await?;
+        tasks.retain(|task| task.is_shown_in(thread) && (thread.kind != ThreadKind::Flat || is_theirs(task)));
+        Ok(tasks)
+    }
+}

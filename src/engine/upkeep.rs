@@ -1,0 +1,41 @@
+//! The safety net: renews leases, takes over runs that were lost, and forgets what is old.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+
+use super::apply::Rules;
+use super::delivery::Delivery;
+use super::runs::Runs;
+use crate::store::{Result, Store};
+
+const INTERVAL: Duration = Duration::from_secs(15);
+/// Forgetting reads whole tables, so it is done a few minutes after a start and then daily.
+const TICKS_A_DAY: u64 = 24 * 60 * 60 / INTERVAL.as_secs();
+const FORGETTING_TICK: u64 = 20;
+
+pub async fn keep(store: Store, rules: Arc<Rules>, runs: Arc<Runs>, delivery: Arc<Delivery>) {
+    for count in 0.. {
+        tokio::time::sleep(INTERVAL).await;
+        rules.forget_idle();
+        delivery.forget_idle();
+        if let Err(error) = tick(&store, &runs, count % TICKS_A_DAY == FORGETTING_TICK).await {
+            tracing::error!(%error, "upkeep failed");
+        }
+    }
+}
+
+async fn tick(store: &Store, runs: &Runs, forget: bool) -> Result<()> {
+    let work = store.write(runs.leases(), move |tx, leases| {
+        async move {
+            for lease in leases {
+                tx.renew(*lease).await?;
+            }
+            tx.claim_runs(false).await?;
+            if forget { tx.forget_old_events().await } else { Ok(()) }
+        }
+        .boxed()
+    });
+    work.await
+}
