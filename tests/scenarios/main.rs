@@ -1,4 +1,7 @@
 mod configuration;
 mod decoding;
+mod harness;
+mod operation;
 mod providers;
+mod tasks;
 mod workspace;

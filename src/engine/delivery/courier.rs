@@ -262,7 +262,10 @@ impl<'d> Courier<'d> {
             })
         });
         match recorded.await {
-            Ok(()) => tracing::debug!(post = parcel.letter.id.0, is_last, "delivered"),
+            Ok(()) => {
+                let shown_as = message.as_ref().map(|(_, message)| message.as_str());
+                tracing::debug!(post = parcel.letter.id.0, is_last, shown_as, "delivered");
+            }
             Err(error) => tracing::error!(%error, "a delivery could not be recorded, and may be repeated"),
         }
     }
