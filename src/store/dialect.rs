@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::any::AnyConnectOptions;
 use sqlx::migrate::{Migration, MigrationType, Migrator};
-use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AnyConnection, AssertSqlSafe, ConnectOptions, SqlSafeStr, raw_sql};
 
 use super::{Result, StoreError};
@@ -42,7 +41,7 @@ impl Database {
         sqlx::any::install_default_drivers();
         let (options, set_up) = match self {
             Self::Sqlite(path) => (
-                AnyConnectOptions::from_url(&SqliteConnectOptions::new().filename(path).to_url_lossy())?,
+                sqlite_url(path).parse::<AnyConnectOptions>()?,
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL",
             ),
             // The wait covers the moment that the server needs to notice a killed daemon.
@@ -79,6 +78,12 @@ impl Database {
         });
         Ok(Migrator::with_migrations(migrations.collect()).run(connection).await?)
     }
+}
+
+/// sqlx's own URL for a path leaves `%` as it is, and then decodes it.
+fn sqlite_url(path: &Path) -> String {
+    let encoded: String = url::form_urlencoded::byte_serialize(path.as_os_str().as_encoded_bytes()).collect();
+    format!("sqlite:{}", encoded.replace('+', "%20"))
 }
 
 fn open_private(path: &Path) -> Result<File> {
