@@ -4,7 +4,7 @@ use threadgate_adapter::Document;
 use threadgate_adapter::document::{Block, Marker, Span};
 
 use super::access::{Principal, Role, Roster};
-use super::command::first_word;
+use super::command::{first_word, unpunctuated};
 use super::excerpt::excerpt;
 use super::refusal::Refusal;
 
@@ -24,7 +24,7 @@ impl AccessRequest {
                  admin. People get their id by writing to me."
             ))
         };
-        let (verb, rest) = first_word(text);
+        let (verb, rest) = first_word(unpunctuated(text));
         let (roles, entries): (Vec<_>, Vec<_>) =
             rest.split_whitespace().partition(|word| Role::named(word).is_some());
         let entry = || match entries[..] {

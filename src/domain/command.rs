@@ -60,7 +60,7 @@ impl Command {
     /// Reads a message. `None` if it is no command: "/login returns 500" is a request.
     pub fn typed(text: &str) -> Option<Result<Self, Refusal>> {
         let text = text.trim();
-        if text.trim_end_matches(['.', '!']).eq_ignore_ascii_case("stop") {
+        if unpunctuated(text).eq_ignore_ascii_case("stop") {
             return Some(Ok(Self::Act(Action { verb: Verb::Stop, target: None }, None)));
         }
         Self::payload(text.strip_prefix(['/', '!'])?)
@@ -69,6 +69,7 @@ impl Command {
     /// Reads a command without its prefix.
     pub fn payload(text: &str) -> Option<Result<Self, Refusal>> {
         let (name, rest) = first_word(text);
+        let name = unpunctuated(name);
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphabetic() || c == '_' || c == '-') {
             return None;
         }
@@ -77,9 +78,10 @@ impl Command {
         Some(Ok(match name.as_str() {
             "help" | "start" if !is_prose => Self::Help,
             "status" if !is_prose => Self::Status,
-            "new" if !is_prose => Self::New((!rest.is_empty()).then(|| rest.to_owned())),
-            "pair" => Self::Pair(rest.to_owned()),
-            "access" => Self::Access(rest.to_owned()),
+            "new" if !is_prose => Self::New((!rest.is_empty()).then(|| unpunctuated(rest).to_owned())),
+            // A code may be typed in halves, with a dash between them.
+            "pair" if rest.split_whitespace().count() <= 3 => Self::Pair(rest.to_owned()),
+            "access" if !is_prose || is_about_access(rest) => Self::Access(rest.to_owned()),
             "forward" => {
                 let (task, entry) = first_word(rest);
                 let Target::Task(task, None) = Target::parse(task)? else { return None };
@@ -134,12 +136,23 @@ pub fn is_plain_yes(text: &str) -> bool {
         "accept",
         "lgtm",
     ];
-    let text = text.trim().trim_end_matches(['.', '!']);
+    let text = unpunctuated(text.trim());
     AGREEMENTS.iter().any(|agreement| agreement.eq_ignore_ascii_case(text))
 }
 
 pub(super) fn first_word(text: &str) -> (&str, &str) {
     text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
+}
+
+/// Phones end a sentence for their owner.
+pub(super) fn unpunctuated(text: &str) -> &str {
+    text.trim_end_matches(['.', '!', ',', ':'])
+}
+
+/// A mistaken `/access` gets its usage, but "/access returns 403" is a request.
+fn is_about_access(text: &str) -> bool {
+    text.contains(':')
+        || ["add", "remove", "list"].iter().any(|verb| verb.eq_ignore_ascii_case(first_word(text).0))
 }
 
 fn unknown(name: String) -> Refusal {
@@ -225,7 +238,7 @@ impl Target {
                 None => (text.parse().ok()?, None),
             })
         }
-        let word = word.trim_end_matches(['.', ',', ':']);
+        let word = unpunctuated(word);
         if let Some(task) = word.strip_prefix(['T', 't']) {
             numbers::<u32, _>(task, '.').map(|(task, card)| Self::Task(TaskId(task.into()), card))
         } else {
