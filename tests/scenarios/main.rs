@@ -3,5 +3,7 @@ mod decoding;
 mod harness;
 mod operation;
 mod providers;
+mod rules;
+mod store;
 mod tasks;
 mod workspace;

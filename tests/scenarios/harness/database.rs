@@ -14,7 +14,7 @@ impl Postgres {
             .expect("THREADGATE_TEST_POSTGRES names a PostgreSQL server, as it does under tests/run");
         let name = format!("scenario_{:016x}", rand::random::<u64>());
         let database = Self { server: server.parse().unwrap(), name };
-        database.administer("CREATE DATABASE", "").await.unwrap();
+        database.administer("CREATE DATABASE {}").await.unwrap();
         database
     }
 
@@ -24,9 +24,17 @@ impl Postgres {
         url.into()
     }
 
-    async fn administer(&self, verb: &str, options: &str) -> sqlx::Result<()> {
+    /// Ends every connection to it, and says whether new ones are taken.
+    pub async fn disconnect(&self, may_return: bool) {
+        self.administer(&format!("ALTER DATABASE {{}} ALLOW_CONNECTIONS {may_return}")).await.unwrap();
+        let end = "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = '{}'";
+        self.administer(end).await.unwrap();
+    }
+
+    /// `{}` stands for its name.
+    async fn administer(&self, sql: &str) -> sqlx::Result<()> {
         let mut connection = PgConnection::connect(self.server.as_str()).await?;
-        raw_sql(AssertSqlSafe(format!("{verb} {} {options}", self.name))).execute(&mut connection).await?;
+        raw_sql(AssertSqlSafe(sql.replace("{}", &self.name))).execute(&mut connection).await?;
         connection.close().await
     }
 }
@@ -37,7 +45,7 @@ impl Drop for Postgres {
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-                let _ = runtime.block_on(self.administer("DROP DATABASE", "WITH (FORCE)"));
+                let _ = runtime.block_on(self.administer("DROP DATABASE {} WITH (FORCE)"));
             });
         });
     }

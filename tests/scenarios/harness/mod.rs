@@ -12,6 +12,7 @@ mod world;
 use threadgate_fakes::User;
 
 pub use self::chat::Chat;
+pub use self::database::Postgres;
 pub use self::world::{Platform, World};
 
 /// An admin.
