@@ -28,7 +28,13 @@ pub(super) fn read(root: &Table) -> Limits {
         command_time: time("command_seconds").unwrap_or(default.command_time),
         task_steps: table.get("task_steps", count).unwrap_or(default.task_steps),
         turn_steps: table.get("turn_steps", count).unwrap_or(default.turn_steps),
+        repairs: table.get("repairs", count_or_none).unwrap_or(default.repairs),
+        remind_after: time("remind_seconds").unwrap_or(default.remind_after),
     }
+}
+
+fn count_or_none(value: &str) -> Parsed<u32> {
+    if value == "0" { Ok(0) } else { count(value) }
 }
 
 fn cap(value: &str) -> Parsed<Money> {

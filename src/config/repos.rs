@@ -83,6 +83,7 @@ fn policy(name: &str, table: &Table) -> RepoPolicy {
         default_in: table.list("default_in", access::entry).unwrap_or_default(),
         approvals: table.get("approvals", count).and_then(NonZeroUsize::new).unwrap_or(open.approvals),
         self_approval: table.get("self_approval", flag).unwrap_or(open.self_approval),
+        modes: open.modes,
         name: open.name,
     }
 }

@@ -141,3 +141,20 @@ impl AcceptedChange {
         &self.approval
     }
 }
+
+/// Lets exactly these commands run outside the sandbox, on a machine that has none.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UnconfinedLeave {
+    commands: Vec<String>,
+}
+
+impl UnconfinedLeave {
+    /// Only an admin can give it.
+    pub fn given_by(actor: &Actor, commands: Vec<String>) -> Option<Self> {
+        (actor.role == Role::Admin).then_some(Self { commands })
+    }
+
+    pub fn covers(&self, command: &str) -> bool {
+        self.commands.iter().any(|allowed| allowed == command)
+    }
+}

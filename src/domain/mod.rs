@@ -6,6 +6,7 @@ pub mod approval;
 pub mod command;
 pub mod context;
 pub mod conversation;
+pub mod delivery;
 pub mod excerpt;
 pub mod hearing;
 pub mod help;

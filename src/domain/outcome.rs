@@ -43,3 +43,18 @@ impl Outcome {
         self.checks.iter().filter(|check| check.verdict != Verdict::Passed)
     }
 }
+
+/// What a review or the scan for secrets has against a change.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub source: Scrutiny,
+    pub text: String,
+    pub blocking: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Scrutiny {
+    Correctness,
+    Security,
+    Secrets,
+}

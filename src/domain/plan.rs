@@ -4,17 +4,47 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::delivery::Delivery;
+use super::ids::TaskId;
+
 /// Written by the model, so it is only ever shown as text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
     pub title: String,
     pub steps: Vec<String>,
-    pub files: Vec<String>,
+    pub files: Vec<PlannedFile>,
     pub expected: Option<String>,
     pub tests: Option<String>,
     pub risks: Option<String>,
+    pub security: Option<String>,
     pub assumptions: Option<String>,
     pub rollback: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlannedFile {
+    /// A file, or a folder for all that is in it.
+    pub path: String,
+    /// How it changes. It may be empty.
+    pub change: String,
+}
+
+impl fmt::Display for PlannedFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.path)?;
+        if self.change.is_empty() { Ok(()) } else { write!(f, " ({})", self.change) }
+    }
+}
+
+/// What the model asks for beside its plan. The configuration decides what it gets.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Wishes {
+    pub revises: Option<TaskId>,
+    /// An earlier task of the conversation that this one builds on.
+    pub follows: Option<TaskId>,
+    pub hosts: Vec<String>,
+    /// Where the requester said to stop short, as in "do not push".
+    pub boundary: Option<Boundary>,
 }
 
 /// What Confirm fixes. No steer changes it.
@@ -29,11 +59,33 @@ pub struct Terms {
     pub model_id: String,
     pub cap: Cap,
     pub boundary: Boundary,
+    pub workplace: Workplace,
+    /// The hosts that its commands may reach.
+    pub hosts: Vec<String>,
+    /// The repository's own, or else the usual ones for what it holds.
+    pub checks: Vec<String>,
+    /// Earlier work that is not merged yet. The base is its newest commit, and while its pull request
+    /// is open this work is added to it.
+    pub continues: Option<Delivery>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Workplace {
+    /// A copy of the base.
+    Copy,
+    /// A copy of the base, with another task's unaccepted change applied.
+    CopyWith { task: TaskId, commit: CommitId },
+    /// A copy of the base, with an accepted change undone.
+    CopyWithout(Delivery),
+    /// The repository's own files.
+    WorkingFiles { asks_first: bool },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Route {
     Agent(String),
+    /// Git does the work, and no model.
+    Revert,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,8 +108,12 @@ impl CommitId {
 /// How far an accepted change goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Boundary {
+    /// The repository's working files.
+    Edit,
     /// A local branch.
     Commit,
+    Push,
+    PullRequest,
 }
 
 /// The most that a task may spend. A model with no known price is capped by tokens.

@@ -3,6 +3,8 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::access::{Actor, Principal, Role, Roster};
 use super::plan::Money;
 
@@ -24,6 +26,38 @@ pub struct RepoPolicy {
     pub default_in: Vec<Principal>,
     pub approvals: NonZeroUsize,
     pub self_approval: bool,
+    /// Never empty. The first is the default.
+    pub modes: Vec<Mode>,
+}
+
+/// How a conversation turns a request into a change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mode {
+    /// Proposal, Confirm, an isolated copy, Accept.
+    Governed,
+    /// Never.
+    Ask,
+    /// In the repository's own files, with each write and command waiting for Allow.
+    Direct,
+    /// Direct, with everything allowed.
+    Auto,
+}
+
+impl Mode {
+    pub const ALL: [Self; 4] = [Self::Governed, Self::Ask, Self::Direct, Self::Auto];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Governed => "governed",
+            Self::Ask => "ask",
+            Self::Direct => "direct",
+            Self::Auto => "auto",
+        }
+    }
+
+    pub fn works_in_place(self) -> bool {
+        matches!(self, Self::Direct | Self::Auto)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,6 +77,10 @@ pub struct Limits {
     pub command_time: Duration,
     pub task_steps: u32,
     pub turn_steps: u32,
+    /// How often a failed check goes back to the agent before people see it.
+    pub repairs: u32,
+    /// How long a decision waits before its people are reminded.
+    pub remind_after: Duration,
 }
 
 impl Default for Limits {
@@ -61,6 +99,8 @@ impl Default for Limits {
             command_time: Duration::from_secs(15 * 60),
             task_steps: 200,
             turn_steps: 40,
+            repairs: 2,
+            remind_after: Duration::from_secs(4 * 60 * 60),
         }
     }
 }
@@ -90,6 +130,7 @@ impl RepoPolicy {
             default_in: Vec::new(),
             approvals: NonZeroUsize::MIN,
             self_approval: true,
+            modes: vec![Mode::Governed, Mode::Ask],
         }
     }
 

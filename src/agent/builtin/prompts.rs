@@ -25,7 +25,8 @@ pub fn build(confirmed: &ConfirmedPlan) -> String {
     for (number, step) in (1..).zip(&plan.steps) {
         let _ = write!(prompt, "\n{number}. {step}");
     }
-    let files = (!plan.files.is_empty()).then(|| plan.files.join(", "));
+    let files = (!plan.files.is_empty())
+        .then(|| plan.files.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "));
     let details = [
         ("Files", &files),
         ("Expected result", &plan.expected),

@@ -7,7 +7,7 @@ use super::{Runs, failed, internal};
 use crate::agent::{Brief, RunError, TurnEnd, price_of};
 use crate::domain::conversation::{End, Job};
 use crate::domain::ids::ConversationId;
-use crate::domain::plan::{Boundary, Cap, Route, Terms};
+use crate::domain::plan::{Boundary, Cap, Route, Terms, Workplace};
 use crate::store::outlasting_outages;
 
 const BUILTIN_AGENT: &str = "coder";
@@ -62,6 +62,10 @@ impl Runs {
             cap: price_of(&self.model)
                 .map_or(Cap::Tokens(limits.task_tokens), |_| Cap::Money(limits.task_usd)),
             boundary: Boundary::Commit,
+            workplace: Workplace::Copy,
+            hosts: Vec::new(),
+            checks: Vec::new(),
+            continues: None,
         })
     }
 }

@@ -12,7 +12,7 @@ use threadgate::config::{Config, Sources};
 use threadgate::domain::access::{Account, Actor, Person, Role};
 use threadgate::domain::approval::{Ballot, ConfirmedPlan};
 use threadgate::domain::ids::{PersonId, TaskId};
-use threadgate::domain::plan::{Boundary, Cap, Plan, Route, Terms, Usage};
+use threadgate::domain::plan::{Boundary, Cap, Plan, Route, Terms, Usage, Workplace};
 use threadgate::domain::transcript::{Entry, Reply, ToolCall, Utterance};
 use threadgate::workspace::{Reader, Workspaces};
 use threadgate_adapter::{Platform, UserId};
@@ -124,6 +124,10 @@ impl Rig {
             model_id: model.id.clone(),
             cap: self.cap,
             boundary: Boundary::Commit,
+            workplace: Workplace::Copy,
+            hosts: Vec::new(),
+            checks: Vec::new(),
+            continues: None,
         };
         let plan =
             Plan { title: "Round totals".into(), steps: vec!["Edit cart.py".into()], ..Plan::default() };

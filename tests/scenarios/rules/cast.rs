@@ -9,7 +9,7 @@ use threadgate::domain::access::{Account, Actor, Caller, Person, Role};
 use threadgate::domain::command::Verb;
 use threadgate::domain::context::{Context, Surfaces};
 use threadgate::domain::ids::{ConversationId, IdSource, PersonId};
-use threadgate::domain::plan::{Base, Boundary, Cap, CommitId, Plan, Route, Terms};
+use threadgate::domain::plan::{Base, Boundary, Cap, CommitId, Plan, Route, Terms, Workplace};
 use threadgate::domain::policy::{Policy, RepoPolicy};
 use threadgate::domain::task::{Decision, Directory, Input, Proposal};
 use threadgate::domain::transcript::Utterance;
@@ -138,6 +138,10 @@ pub fn terms() -> Terms {
         model_id: "a-model".into(),
         cap: Cap::Tokens(5_000_000),
         boundary: Boundary::Commit,
+        workplace: Workplace::Copy,
+        hosts: Vec::new(),
+        checks: Vec::new(),
+        continues: None,
     }
 }
 

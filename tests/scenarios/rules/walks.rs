@@ -11,7 +11,7 @@ use threadgate::domain::conversation::{self, Gathered};
 use threadgate::domain::excerpt::excerpt;
 use threadgate::domain::ids::RunId;
 use threadgate::domain::outcome::{Change, Check, Outcome, Verdict};
-use threadgate::domain::plan::{CommitId, Plan};
+use threadgate::domain::plan::{CommitId, Plan, PlannedFile};
 use threadgate::domain::policy::RepoPolicy;
 use threadgate::domain::run::{Job, Progress, Report};
 use threadgate::domain::task::{self, Pause};
@@ -236,7 +236,8 @@ impl Dice {
         Plan {
             title: self.text(),
             steps: [self.texts(steps), vec!["*".repeat(self.below(3)); many]].concat(),
-            files: self.texts(1),
+            files: vec![PlannedFile { path: self.text(), change: self.text() }],
+            security: self.maybe_text(),
             expected: self.maybe_text(),
             tests: self.maybe_text(),
             risks: self.maybe_text(),

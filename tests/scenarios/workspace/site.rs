@@ -11,7 +11,7 @@ use threadgate::domain::access::{Actor, Person, Principal, Role};
 use threadgate::domain::approval::{AcceptedChange, Approval, Ballot, ConfirmedPlan};
 use threadgate::domain::ids::{PersonId, TaskId};
 use threadgate::domain::outcome::Change;
-use threadgate::domain::plan::{Boundary, Cap, Plan, Route, Terms};
+use threadgate::domain::plan::{Boundary, Cap, Plan, Route, Terms, Workplace};
 use threadgate::domain::policy::{Policy, RepoPolicy};
 use threadgate::workspace::{Page, Reader, WorkspaceError, Workspaces, WritableCopy};
 use threadgate_fakes::TestRepo;
@@ -145,6 +145,10 @@ pub async fn confirm(workspaces: &Workspaces, title: &str) -> ConfirmedPlan {
         model_id: "scripted".to_owned(),
         cap: Cap::Tokens(1000),
         boundary: Boundary::Commit,
+        workplace: Workplace::Copy,
+        hosts: Vec::new(),
+        checks: Vec::new(),
+        continues: None,
     };
     approval().confirm(TASK, Plan { title: title.to_owned(), ..Plan::default() }, terms)
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{arguments, bad_arguments, decode, filled};
 use crate::domain::ids::TaskId;
-use crate::domain::plan::Plan;
+use crate::domain::plan::{Plan, PlannedFile};
 use crate::domain::transcript::ToolCall;
 
 pub struct Proposal {
@@ -45,7 +45,11 @@ impl Proposal {
         let plan = Plan {
             title: given.title.split_whitespace().collect::<Vec<_>>().join(" "),
             steps: list(given.steps),
-            files: list(given.files.unwrap_or_default()),
+            files: list(given.files.unwrap_or_default())
+                .into_iter()
+                .map(|path| PlannedFile { path, change: String::new() })
+                .collect(),
+            security: None,
             expected: prose(given.expected),
             tests: prose(given.tests),
             risks: prose(given.risks),

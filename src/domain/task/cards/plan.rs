@@ -15,7 +15,8 @@ pub fn blocks(task: &Task, room: &mut Room) -> Vec<Block> {
         vec![Block::paragraph([Span::bold(title)]), Block::paragraph([Span::plain(terms(&task.terms))])];
 
     // The notes are measured out first, so that many steps cannot push the risks off the card.
-    let files = Some(plan.files.join(", ")).filter(|files| !files.is_empty());
+    let files = Some(plan.files.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
+        .filter(|files| !files.is_empty());
     let notes = [
         ("Risk", &plan.risks),
         ("Files", &files),
@@ -54,9 +55,16 @@ pub fn blocks(task: &Task, room: &mut Room) -> Vec<Block> {
 }
 
 fn terms(terms: &Terms) -> String {
-    let Terms { route: Route::Agent(agent), repo, base, model_id, cap, boundary, model: _ } = terms;
+    let Terms { route, repo, base, model_id, cap, boundary, .. } = terms;
+    let agent = match route {
+        Route::Agent(agent) => agent,
+        Route::Revert => "revert",
+    };
     let end = match boundary {
+        Boundary::Edit => "ends in the working files",
         Boundary::Commit => "ends as a local branch",
+        Boundary::Push => "ends as a pushed branch",
+        Boundary::PullRequest => "ends as a pull request",
     };
     format!(
         "{agent} · {repo} @ {} ({}) · {model_id} · no network · up to {cap} · {end}",
