@@ -1,5 +1,6 @@
 //! Shortens other people's text for a card.
 
+use threadgate_adapter::document::{Block, Content};
 use unicode_segmentation::UnicodeSegmentation;
 
 /// The text on one line, so that it cannot pose as a line of ours, and cut between graphemes to about
@@ -58,6 +59,21 @@ impl Room {
         self.cut |= earliest > 0;
         self.left -= tail.len();
         tail
+    }
+}
+
+/// The last resort for a card that is short and still too much for its platform, as with a hundred
+/// `@names` on Telegram: halves its longest text until it fits.
+pub fn squeeze(blocks: &mut [Block], fits: impl Fn(&[Block]) -> bool) {
+    const SHORTEST: usize = 24;
+    while !fits(blocks) {
+        let spans = blocks.iter_mut().flat_map(|block| match &mut block.content {
+            Content::Paragraph(spans) | Content::Heading { spans, .. } => &mut spans[..],
+            Content::Code { .. } | Content::Table(_) | Content::Rule => &mut [],
+        });
+        let lengths = spans.map(|span| (span.text.graphemes(true).count(), span));
+        let Some((length @ SHORTEST.., span)) = lengths.max_by_key(|(length, _)| *length) else { return };
+        span.text = span.text.graphemes(true).take(length / 2).chain(["…"]).collect();
     }
 }
 

@@ -10,7 +10,7 @@ use super::{Conversation, Request};
 use crate::domain::access::{Account, Caller, Role};
 use crate::domain::command::{Target, Verb};
 use crate::domain::context::Context;
-use crate::domain::excerpt::excerpt;
+use crate::domain::excerpt::{excerpt, squeeze};
 use crate::domain::ids::{EntryId, PostId};
 use crate::domain::letter::{Content, Letter};
 use crate::domain::refusal::Refusal;
@@ -165,7 +165,8 @@ impl Conversation {
         cause: &str,
         context: &mut Context,
     ) {
-        let body = Document::text(format!("I could not answer. {}", excerpt(cause, 600)));
+        let mut body = Document::text(format!("I could not answer. {}", excerpt(cause, 600)));
+        squeeze(&mut body.blocks, |blocks| context.surfaces.fits(&request.address.thread.platform, blocks));
         let buttons = vec![Verb::Retry.on(Target::Request(request.number, Some(self.id))).button("Retry")];
         let content = Content::Card(View { buttons, ..body.into() });
         context.send(Letter::new(card, &request.address, content).within(self.id));

@@ -6,14 +6,14 @@ use threadgate_adapter::{Document, View};
 use super::Card;
 use crate::domain::command::{Target, Verb};
 use crate::domain::context::Context;
-use crate::domain::excerpt::Room;
+use crate::domain::excerpt::{Room, squeeze};
 use crate::domain::letter::Address;
 use crate::domain::task::Task;
 use crate::domain::task::audience::Audience;
 
 /// Characters for text that is not ours. The first suits a phone; the others are for text that the
 /// platform's escaping blows up.
-pub const ROOMS: [usize; 3] = [1300, 600, 150];
+const ROOMS: [usize; 3] = [1300, 600, 150];
 const MOST_BUTTONS: usize = 5;
 
 /// What a card says, wherever it is shown.
@@ -79,9 +79,10 @@ pub fn lay_out(
         let buttons = buttons.into_iter().map(|(verb, label)| verb.on(target).button(label)).collect();
         view = View { buttons, ..Document { blocks }.into() };
         if fits {
-            break;
+            return view;
         }
     }
+    squeeze(&mut view.body.blocks, |blocks| context.surfaces.fits(&to.thread.platform, blocks));
     view
 }
 

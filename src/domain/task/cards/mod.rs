@@ -127,10 +127,9 @@ impl Task {
     pub(super) fn send_held(&self, held: &HeldSteer, context: &mut Context) {
         let draw = |room: &mut Room, _: &Context| state::held_steer(self, held, room);
         // Approvers must be able to read all that they allow.
-        let mut room = Room::new(face::ROOMS[face::ROOMS.len() - 2]);
-        draw(&mut room, context);
-        if room.cut {
-            for (_, to) in &held.card.copies {
+        for (_, to) in &held.card.copies {
+            let card = face::lay_out(self, &held.card, to, Footer::Live, draw, context);
+            if !state::shows_whole_steer(&card.body, held) {
                 let letter = Letter::notice(context.id(), to, state::whole_steer(self, held));
                 context.send(letter);
             }

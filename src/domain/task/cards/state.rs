@@ -62,6 +62,11 @@ pub fn held_steer(task: &Task, held: &HeldSteer, room: &mut Room) -> Face {
     }
 }
 
+pub fn shows_whole_steer(card: &Document, held: &HeldSteer) -> bool {
+    let whole = excerpt(&steer_text(held), usize::MAX);
+    card.blocks.iter().flat_map(Block::spans).any(|span| span.text == whole)
+}
+
 pub fn whole_steer(task: &Task, held: &HeldSteer) -> Document {
     let heading = Span::bold(format!("All of {}'s steer of {}:", held.words.author, task.id));
     Document { blocks: vec![Block::paragraph([heading]), Block { quote_depth: 1, ..line(steer_text(held)) }] }
