@@ -114,7 +114,10 @@ impl Writer {
             tracing::warn!(%error, "the database did not close cleanly");
         }
         // Whoever waits for the channel to close may open the database next.
-        drop(self.lock);
+        // Closing alone would leave it held by any child that is between its fork and its exec.
+        if let Some(Err(error)) = self.lock.map(|lock| lock.unlock()) {
+            tracing::warn!(%error, "the database's lock was not released");
+        }
         drop(messages);
     }
 
