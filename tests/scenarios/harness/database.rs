@@ -24,9 +24,11 @@ impl Postgres {
         url.into()
     }
 
-    /// Ends every connection to it, and says whether new ones are taken.
-    pub async fn disconnect(&self, may_return: bool) {
-        self.administer(&format!("ALTER DATABASE {{}} ALLOW_CONNECTIONS {may_return}")).await.unwrap();
+    pub async fn allow_connections(&self, allowed: bool) {
+        self.administer(&format!("ALTER DATABASE {{}} ALLOW_CONNECTIONS {allowed}")).await.unwrap();
+    }
+
+    pub async fn end_connections(&self) {
         let end = "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = '{}'";
         self.administer(end).await.unwrap();
     }

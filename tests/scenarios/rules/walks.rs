@@ -23,7 +23,7 @@ use super::world::World;
 
 /// Text that some platform escapes, counts twice or lays out.
 const AWKWARD: [&str; 12] =
-    ["word ", "*", "_", "`", "```\n", "<@1>&", "@everyone", "\n", "😀", "> # ", "a\n", "\\"];
+    ["word ", "*", "_", "`", "```\n", "<@1>&", "/a ", "\n", "😀", "> # ", "a\n", "\\"];
 const LONGEST_NAME: usize = 48;
 
 #[test]
@@ -34,14 +34,15 @@ fn the_rules_hold_in_any_order() {
 
 #[test]
 fn every_card_fits_whatever_it_has_to_show() {
-    let delivered: usize = (0..36).map(|seed| walk(seed, 90, true)).sum();
+    let delivered: usize = (0..54).map(|seed| walk(seed, 70, true)).sum();
     assert!(delivered > 0, "the walks never reach Accept");
 }
 
 /// Gives the number of deliveries that began.
 fn walk(seed: u64, steps: usize, is_awkward: bool) -> usize {
     println!("seed {seed}");
-    let mut dice = Dice { rng: StdRng::seed_from_u64(seed), is_awkward };
+    let mut dice = Dice { rng: StdRng::seed_from_u64(seed), is_awkward, worst: None };
+    dice.worst = AWKWARD.get(seed as usize / 3).copied();
     let repo = RepoPolicy {
         approvals: NonZeroUsize::new(1 + usize::from(dice.chance(0.3))).unwrap(),
         self_approval: dice.chance(0.7),
@@ -203,6 +204,8 @@ impl Walk {
 struct Dice {
     rng: StdRng,
     is_awkward: bool,
+    /// Every text is long and made of this, so that all of a card's parts swell at once.
+    worst: Option<&'static str>,
 }
 
 impl Dice {
@@ -218,8 +221,9 @@ impl Dice {
         if !self.is_awkward {
             return format!("text {}", self.rng.random::<u32>());
         }
-        let length = [1, 60, 400, 2500][self.below(4)];
-        AWKWARD.choose(&mut self.rng).unwrap().chars().cycle().take(length).collect()
+        let any = (AWKWARD[self.below(AWKWARD.len())], [1, 60, 400, 2500][self.below(4)]);
+        let (unit, length) = self.worst.map_or(any, |worst| (worst, any.1.max(400)));
+        unit.chars().cycle().take(length).collect()
     }
 
     fn maybe_text(&mut self) -> Option<String> {

@@ -10,6 +10,7 @@ use threadgate::domain::approval::{Approval, ConfirmedPlan};
 use threadgate::domain::command::{Action, Command, Target, Verb};
 use threadgate::domain::context::{Context, Effect, Surfaces};
 use threadgate::domain::conversation::{self, Conversation};
+use threadgate::domain::excerpt::excerpt;
 use threadgate::domain::ids::{PostId, RunId, TaskId};
 use threadgate::domain::letter::{Content, Letter};
 use threadgate::domain::plan::{CommitId, Plan};
@@ -17,6 +18,7 @@ use threadgate::domain::refusal::Refusal;
 use threadgate::domain::run::Job;
 use threadgate::domain::task::{self, Proposal, Task};
 use threadgate_adapter::View;
+use threadgate_adapter::document::Block;
 
 use super::cast::{ADAPTERS, CONVERSATION, Cast, decision};
 
@@ -86,7 +88,8 @@ impl World {
         };
         let seen = (id, card.unwrap_or(current_card(&self.tasks[&id])));
         let actor = caller.actor.clone();
-        if let Some(effects) = self.step_task(id, decision(caller, verb, card, words)) {
+        if let Some(effects) = self.step_task(id, decision(caller, verb, card, words.clone())) {
+            words.inspect(|words| check_readable(words, &effects));
             if let Some(witness) = self.cards.get_mut(&seen) {
                 witness.decisions.push((verb, actor));
             }
@@ -258,6 +261,25 @@ impl World {
                 task.id
             );
         }
+    }
+}
+
+/// Wherever a steer can be allowed, all of its words can be read.
+fn check_readable(words: &str, effects: &[Effect]) {
+    let letters =
+        || effects.iter().filter_map(|it| if let Effect::Send(letter) = it { Some(letter) } else { None });
+    let one_line = |text: &str| excerpt(text, usize::MAX);
+    let has_words = |letter: &Letter| match &letter.content {
+        Content::Notice(view) | Content::Card(view) | Content::Progress(view) => {
+            view.body.blocks.iter().flat_map(Block::spans).any(|span| one_line(&span.text) == one_line(words))
+        }
+        Content::Answer { .. } | Content::Withdrawn => false,
+    };
+    for held in letters().filter(|letter| actions(letter).any(|action| action.verb == Verb::Allow)) {
+        assert!(
+            letters().any(|letter| letter.to == held.to && has_words(letter)),
+            "part of a steer is hidden"
+        );
     }
 }
 

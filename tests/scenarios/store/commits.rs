@@ -108,7 +108,7 @@ async fn damaged_values_are_no_outage(site: &mut Site) {
 async fn a_write_outlives_a_terminated_connection() {
     let server = Postgres::create().await;
     let mut site = Site::postgres(&server).await;
-    server.disconnect(true).await;
+    server.end_connections().await;
     commit!(site, [], |tx| tx.enqueue(letter(1, "hello")).await);
     assert_eq!(site.posts(), [1]);
     assert!(matches!(site.refusal_to_open().await, StoreError::InUse(_)), "the lock is taken again");
@@ -121,14 +121,15 @@ async fn a_server_that_is_away_is_an_outage_until_it_is_back() {
     let store = site.store.clone();
     let read = || store.read((), |tx, ()| Box::pin(tx.next_task_id()));
     let write = || store.write((), |tx, ()| Box::pin(tx.enqueue(letter(1, "hello"))));
-    server.disconnect(false).await;
+    server.allow_connections(false).await;
+    server.end_connections().await;
     assert!(read().await.unwrap_err().is_outage());
     assert!(write().await.unwrap_err().is_outage());
     assert!(site.handoffs().is_empty());
 
     let (written, ()) = tokio::join!(outlasting_outages(write), async {
         assert!(read().await.unwrap_err().is_outage());
-        server.disconnect(true).await;
+        server.allow_connections(true).await;
     });
     written.unwrap();
     assert_eq!(read().await.unwrap(), TaskId(1));
