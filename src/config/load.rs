@@ -14,7 +14,7 @@ use super::environment::Environment;
 use super::keys::same_word;
 use super::report::{ConfigError, Report, locate};
 use super::table::{Parsed, Table};
-use super::{Config, access, limits, models, platforms, repos, values};
+use super::{Config, access, limits, models, platforms, repos, sandbox, values};
 use crate::domain::policy::Policy;
 
 const DATABASE_URL: &str = "THREADGATE_DATABASE_URL";
@@ -48,6 +48,7 @@ impl Config {
         let timezone = root.get("timezone", timezone);
         let listen = root.table("http").get("listen", listen_address).unwrap_or(DEFAULT_LISTEN);
         let (roster, limits) = (access::read_roster(&root), limits::read(&root));
+        let sandbox = sandbox::read(&root);
         let database_url = env.has(DATABASE_URL).then(|| report.check(None, database_url(&env))).flatten();
         let (slack, telegram, discord) = platforms::read(&root, &env);
         let models = models::read(&root, &env, &file);
@@ -67,6 +68,7 @@ impl Config {
             policy: Policy { roster, repos: repo_policies, limits },
             models,
             repos,
+            sandbox,
             listen,
             slack,
             telegram,

@@ -50,6 +50,7 @@ fn put_first(repos: &mut Vec<Repo>, path: PathBuf) -> Parsed<()> {
         checks: Vec::new(),
         env: Vec::new(),
         mounts: Vec::new(),
+        hosts: Vec::new(),
         git_author: default_author(),
     };
     repos.insert(0, (repo, RepoPolicy::open(name)));
@@ -66,10 +67,21 @@ fn repo(name: &str, table: &Table, env: &Environment, folder: &Path) -> Option<R
     let checks = table.list("checks", text).unwrap_or_default();
     let env = command_variables(table, env);
     let mounts = table.list("mounts", |value| mount(value, folder)).unwrap_or_default();
+    let hosts = table.list("hosts", super::sandbox::host).unwrap_or_default();
     let git_author = table.get("git_author", author).unwrap_or_else(default_author);
     let policy = policy(name, table);
     Some((
-        RepoConfig { name: name.to_owned(), path: path?, base, setup, checks, env, mounts, git_author },
+        RepoConfig {
+            name: name.to_owned(),
+            path: path?,
+            base,
+            setup,
+            checks,
+            env,
+            mounts,
+            hosts,
+            git_author,
+        },
         policy,
     ))
 }
@@ -107,7 +119,6 @@ fn check_promises(table: &Table) {
         }
         Some(_) | None => {}
     }
-    table.ignore(&["hosts"], "in this version a task's commands reach no host");
     table.ignore(&["forge_url", "forge_token_env"], "this version opens no pull requests");
 }
 

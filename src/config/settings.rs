@@ -7,6 +7,7 @@ use jiff::tz::TimeZone;
 use secrecy::SecretString;
 use url::Url;
 
+use super::sandbox::SandboxConfig;
 use crate::domain::policy::Policy;
 
 #[derive(Debug)]
@@ -25,6 +26,7 @@ pub struct Config {
     pub models: Vec<ModelConfig>,
     /// The same repositories as `policy.repos`.
     pub repos: Vec<RepoConfig>,
+    pub sandbox: SandboxConfig,
     pub listen: SocketAddr,
     /// At least one platform is on.
     pub slack: Option<threadgate_slack::Settings>,
@@ -104,6 +106,8 @@ pub struct RepoConfig {
     /// The variables that commands get, with their values.
     pub env: Vec<(String, String)>,
     pub mounts: Vec<PathBuf>,
+    /// What a proposal may ask to reach: names or addresses in lower case, each with an optional port.
+    pub hosts: Vec<String>,
     pub git_author: GitAuthor,
 }
 

@@ -29,7 +29,7 @@ use self::repository::Repository;
 pub use self::sandbox::CommandOutput;
 use self::sandbox::Sandbox;
 use crate::config::Config;
-use crate::domain::approval::{AcceptedChange, ConfirmedPlan};
+use crate::domain::approval::{AcceptedChange, ConfirmedPlan, UnconfinedLeave};
 use crate::domain::ids::TaskId;
 use crate::domain::plan::{Base, CommitId, Terms};
 
@@ -74,9 +74,23 @@ impl Workspaces {
     }
 
     /// Makes the task's copy and runs `setup` in it, or opens the copy that it has already.
-    pub async fn open_copy(&self, plan: &ConfirmedPlan) -> Result<WritableCopy> {
+    /// The leave matters only on a machine with no sandbox, where it names all the commands that may run.
+    pub async fn open_copy(
+        &self,
+        plan: &ConfirmedPlan,
+        leave: Option<&UnconfinedLeave>,
+    ) -> Result<WritableCopy> {
         let repo = self.repo(&plan.terms().repo)?.clone();
-        WritableCopy::open(plan, repo, self.copies.folder(plan.task()), self.sandbox.clone()).await
+        WritableCopy::open(plan, repo, self.copies.folder(plan.task()), self.sandbox.shell(leave)).await
+    }
+
+    /// The `setup` commands that [`Self::open_copy`] would run now.
+    pub async fn pending_setup(&self, plan: &ConfirmedPlan) -> Vec<String> {
+        let made = self.copies.folder(plan.task()).work_on(&plan.terms().base.commit).await;
+        match (made, self.repo(&plan.terms().repo)) {
+            (Ok(None), Ok(repo)) => repo.config.setup.clone(),
+            _ => Vec::new(),
+        }
     }
 
     /// Writes a sealed change as a patch that `git apply` takes.

@@ -246,7 +246,6 @@ day_usd = 200
 "#;
     validate_file(harmless).shows(&[]).says(&[
         "warning: ~/.config/threadgate/threadgate.toml:5: repos.shop.modes: ignored",
-        ":6: repos.shop.hosts: ignored",
         ":7: repos.shop.forge_url: ignored",
         ":8: repos.shop.forge_token_env: ignored",
         ":9: repos.shop.env: UNSET is not set",

@@ -40,7 +40,7 @@ impl Runs {
 
     async fn build(&self, plan: &ConfirmedPlan, reporter: &TaskReporter<'_>) -> Result<End, RunError> {
         let _slot = self.task_slot(reporter).await?;
-        let copy = self.tools.workspaces.open_copy(plan).await.map_err(failed)?;
+        let copy = self.tools.workspaces.open_copy(plan, None).await.map_err(failed)?;
         let id = plan.task();
         let stored = outlasting_outages(|| {
             self.store.read((), move |tx, ()| {
@@ -81,7 +81,7 @@ impl Runs {
         reporter: &TaskReporter<'_>,
     ) -> Result<End, RunError> {
         let _slot = self.task_slot(reporter).await?;
-        let copy = self.tools.workspaces.open_copy(plan).await.map_err(failed)?;
+        let copy = self.tools.workspaces.open_copy(plan, None).await.map_err(failed)?;
         let change = copy.seal(&plan.plan().title).await.map_err(failed)?;
         let mut checks = Vec::new();
         for command in copy.checks().iter().filter(|_| change.is_some()) {

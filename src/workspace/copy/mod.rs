@@ -3,6 +3,7 @@
 mod create;
 mod files;
 mod folder;
+mod setup;
 mod snapshot;
 
 use std::sync::Arc;
@@ -15,7 +16,7 @@ pub use self::folder::{Copies, CopyFolder};
 use super::error::{PathProblem, Result, WorkspaceError, failed_to};
 use super::reader::Reader;
 use super::repository::Repository;
-use super::sandbox::{CommandOutput, Network, Profile, Sandbox};
+use super::sandbox::{CommandOutput, Network, Profile, Shell};
 use super::text::TextFile;
 use crate::domain::approval::ConfirmedPlan;
 use crate::domain::ids::TaskId;
@@ -30,7 +31,7 @@ pub struct WritableCopy {
     base: CommitId,
     repo: Arc<Repository>,
     folder: CopyFolder,
-    sandbox: Arc<Sandbox>,
+    sandbox: Shell,
     reader: Reader,
 }
 
@@ -39,7 +40,7 @@ impl WritableCopy {
         plan: &ConfirmedPlan,
         repo: Arc<Repository>,
         folder: CopyFolder,
-        sandbox: Arc<Sandbox>,
+        sandbox: Shell,
     ) -> Result<Self> {
         let base = plan.terms().base.commit.clone();
         let reader = Reader::of_copy(repo.clone(), folder.clone(), base.clone());

@@ -6,17 +6,19 @@ mod profile;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 use std::{env, fs, io};
 
 use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::process::Child;
+use tokio::process::{Child, Command};
 use tokio::sync::OnceCell;
 
 use self::output::HeadAndTail;
 pub use self::profile::{Network, Profile, TREE};
 use super::error::{Result, WorkspaceError, failed_to};
 use super::path::PrivatePaths;
+use crate::domain::approval::UnconfinedLeave;
 use crate::domain::policy::Limits;
 
 /// Linux takes no longer argument.
@@ -48,6 +50,29 @@ pub struct Sandbox {
     probed: OnceCell<Result<PathBuf, String>>,
 }
 
+/// Runs one task's commands.
+#[derive(Clone, Debug)]
+pub struct Shell {
+    sandbox: Arc<Sandbox>,
+    leave: Option<UnconfinedLeave>,
+}
+
+impl Shell {
+    /// Dropping the future ends the command and all that it started.
+    pub async fn run(&self, profile: &Profile<'_>, script: &str) -> Result<CommandOutput> {
+        if script.len() > COMMAND_BYTES {
+            let cause = format!("it is longer than {COMMAND_BYTES} bytes. Write it to a file and run that");
+            return Err(WorkspaceError::CouldNotStart(cause));
+        }
+        let command = match self.sandbox.program().await {
+            Ok(bwrap) => profile.command(bwrap, &self.sandbox.private)?,
+            Err(_) if self.leave.as_ref().is_some_and(|leave| leave.covers(script)) => profile.unconfined(),
+            Err(problem) => return Err(problem),
+        };
+        self.sandbox.run_under(command, script, self.sandbox.command_time).await
+    }
+}
+
 impl Sandbox {
     pub fn new(private: PrivatePaths, limits: &Limits) -> Self {
         let (command_time, output_bytes) = (limits.command_time, limits.stored_result_bytes);
@@ -60,24 +85,17 @@ impl Sandbox {
         probed.as_deref().map_err(|problem| WorkspaceError::NoSandbox(problem.clone()))
     }
 
-    /// Dropping the future ends the command and all that it started.
-    pub async fn run(&self, profile: &Profile<'_>, script: &str) -> Result<CommandOutput> {
-        if script.len() > COMMAND_BYTES {
-            let cause = format!("it is longer than {COMMAND_BYTES} bytes. Write it to a file and run that");
-            return Err(WorkspaceError::CouldNotStart(cause));
-        }
-        self.run_under(self.program().await?, profile, script, self.command_time).await
+    pub fn shell(self: &Arc<Self>, leave: Option<&UnconfinedLeave>) -> Shell {
+        Shell { sandbox: self.clone(), leave: leave.cloned() }
     }
 
     async fn run_under(
         &self,
-        bwrap: &Path,
-        profile: &Profile<'_>,
+        mut command: Command,
         script: &str,
         patience: Duration,
     ) -> Result<CommandOutput> {
         let could_not_start = |error: io::Error| WorkspaceError::CouldNotStart(error.to_string());
-        let mut command = profile.command(bwrap, &self.private)?;
         command.args(["/bin/sh", "-c", LAUNCHER, "sh", script]).process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut group = Group(command.spawn().map_err(could_not_start)?);
@@ -136,7 +154,7 @@ impl Sandbox {
             .map(|(name, path)| (name.to_owned(), path.display().to_string()));
         let tree = outside.path().join("tree");
         let profile = Profile { home: tree.clone(), tree, mounts: &[], env: &env, network: Network::Off };
-        self.run_under(bwrap, &profile, PROBE, PROBE_PATIENCE).await
+        self.run_under(profile.command(bwrap, &self.private)?, PROBE, PROBE_PATIENCE).await
     }
 }
 

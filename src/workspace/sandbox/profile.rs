@@ -85,6 +85,13 @@ impl Profile<'_> {
         Ok(command)
     }
 
+    pub(super) fn unconfined(&self) -> Command {
+        let mut command = Command::new("/usr/bin/env");
+        command.env_clear().env("PATH", self.search_path()).env("HOME", &self.home).env("LANG", "C.UTF-8");
+        command.envs(self.env.iter().cloned()).current_dir(&self.tree);
+        command
+    }
+
     /// Those folders of the daemon's `PATH` that are mounted, so that a mounted toolchain is found.
     fn search_path(&self) -> OsString {
         let is_visible = |folder: &PathBuf| {

@@ -55,7 +55,8 @@ impl Rig {
         std::fs::write(&file, settings).unwrap();
         std::fs::write(home.path().join(".env"), format!("TELEGRAM_BOT_TOKEN=1:x\nRIG_MODEL_KEY={KEY}\n"))
             .unwrap();
-        let config = Config::load(&Sources { file: Some(file), repo: None }).unwrap();
+        let mut config = Config::load(&Sources { file: Some(file), repo: None }).unwrap();
+        config.sandbox.program = env!("CARGO_BIN_EXE_threadgate").into();
         Self {
             model,
             journal: Notebook::default(),
@@ -145,7 +146,7 @@ impl Rig {
         spent: Usage,
         transcript: Vec<Entry>,
     ) -> Result<BuildEnd, RunError> {
-        let copy = self.workspaces.open_copy(plan).await.unwrap();
+        let copy = self.workspaces.open_copy(plan, None).await.unwrap();
         self.agent().build(plan, &copy, spent, self.brief(copy.reader(), transcript), &self.journal).await
     }
 

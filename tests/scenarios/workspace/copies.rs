@@ -149,7 +149,7 @@ async fn a_copy_whose_setup_failed_is_made_again_from_nothing() {
     site.settings().setup = vec!["touch half; echo no registry >&2; exit 3".to_owned()];
     let workspaces = site.open().await;
     let plan = confirm(&workspaces, TITLE).await;
-    assert_refused(workspaces.open_copy(&plan).await, "failed with exit code 3\nno registry");
+    assert_refused(workspaces.open_copy(&plan, None).await, "failed with exit code 3\nno registry");
 
     site.settings().setup = vec!["[ ! -e half ] && touch whole".to_owned()];
     assert_eq!(Task::resume(site.open().await, plan).await.run("ls").await, "README.md\nsrc\nwhole\n");
@@ -161,7 +161,8 @@ async fn opening_a_copy_twice_at_once_makes_one() {
     site.settings().setup = vec!["echo ran >>~/runs".to_owned()];
     let workspaces = site.open().await;
     let plan = confirm(&workspaces, TITLE).await;
-    let (first, second) = tokio::try_join!(workspaces.open_copy(&plan), workspaces.open_copy(&plan)).unwrap();
+    let (first, second) =
+        tokio::try_join!(workspaces.open_copy(&plan, None), workspaces.open_copy(&plan, None)).unwrap();
     first.write_file("new", "shared\n").await.unwrap();
     assert_eq!(second.run_command("cat ~/runs new").await.unwrap().output, "ran\nshared\n");
 }

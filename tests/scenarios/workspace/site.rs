@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use tempfile::TempDir;
-use threadgate::config::{Config, GitAuthor, RepoConfig};
+use threadgate::config::{Config, GitAuthor, RepoConfig, SandboxConfig};
 use threadgate::domain::access::{Actor, Person, Principal, Role};
 use threadgate::domain::approval::{AcceptedChange, Approval, Ballot, ConfirmedPlan};
 use threadgate::domain::ids::{PersonId, TaskId};
@@ -83,8 +83,13 @@ pub fn config(repo: &Path, outside: &Path) -> Config {
             checks: Vec::new(),
             env: Vec::new(),
             mounts: Vec::new(),
+            hosts: Vec::new(),
             git_author: GitAuthor { name: "Bot".to_owned(), email: "bot@example.com".to_owned() },
         }],
+        sandbox: SandboxConfig {
+            program: env!("CARGO_BIN_EXE_threadgate").into(),
+            ..SandboxConfig::default()
+        },
         listen: ([127, 0, 0, 1], 0).into(),
         slack: None,
         telegram: None,
@@ -108,7 +113,7 @@ impl Task {
     }
 
     pub async fn resume(workspaces: Workspaces, plan: ConfirmedPlan) -> Self {
-        Self { copy: workspaces.open_copy(&plan).await.unwrap(), workspaces, plan }
+        Self { copy: workspaces.open_copy(&plan, None).await.unwrap(), workspaces, plan }
     }
 
     /// What a command printed. It must succeed.
