@@ -7,6 +7,7 @@ mod copy;
 mod delivery;
 mod error;
 mod git;
+mod inspection;
 mod path;
 mod reader;
 mod repository;
@@ -73,6 +74,14 @@ impl Workspaces {
         self.repo(repo)?.base(Freshness::Now).await
     }
 
+    /// The configured checks, or with none the usual ones for what the base holds.
+    pub async fn checks_for(&self, repo: &str, base: &Base) -> Result<Vec<String>> {
+        match &self.repo(repo)?.config.checks[..] {
+            [] => inspection::usual_checks(&self.reader(repo)?, &base.commit).await,
+            configured => Ok(configured.to_vec()),
+        }
+    }
+
     /// Makes the task's copy and runs `setup` in it, or opens the copy that it has already.
     /// The leave matters only on a machine with no sandbox, where it names all the commands that may run.
     pub async fn open_copy(
@@ -105,6 +114,11 @@ impl Workspaces {
         let folder = self.copies.folder(change.plan().task());
         let _held = folder.hold().await;
         delivery::deliver(repo, &folder, change).await
+    }
+
+    /// False before the task's copy is made, and once it is removed or lost.
+    pub async fn has_copy(&self, task: TaskId) -> bool {
+        self.copies.folder(task).is_whole().await
     }
 
     pub async fn remove_copy(&self, task: TaskId) -> Result<()> {

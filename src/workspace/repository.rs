@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use secrecy::SecretString;
 use tokio::fs;
 
 use super::base::Upstream;
 use super::error::{PathProblem, Result, WorkspaceError, failed_to};
 use super::git::{self, Git};
 use super::path::{PrivatePaths, RepoPath};
+use super::reader::GuidanceCache;
 use crate::config::{Config, RepoConfig};
 use crate::domain::policy::Limits;
 
@@ -15,6 +17,9 @@ use crate::domain::policy::Limits;
 pub struct Repository {
     pub config: RepoConfig,
     pub limits: Limits,
+    /// The daemon's own, which no change may add.
+    pub secrets: Vec<SecretString>,
+    pub guidance: GuidanceCache,
     pub upstream: Upstream,
     pub root: PathBuf,
     /// Shared by all of its working trees.
@@ -48,6 +53,8 @@ impl Repository {
         Ok(Self {
             config: repo.clone(),
             limits: config.policy.limits.clone(),
+            secrets: config.secrets.clone(),
+            guidance: GuidanceCache::default(),
             upstream: Upstream::new(config.state_dir.join("upstreams").join(format!("{folder_name}.git"))),
             root,
             git_dir: git_dir.into(),

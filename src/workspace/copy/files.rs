@@ -40,6 +40,14 @@ impl Slot {
         }
     }
 
+    pub fn path(&self) -> &RepoPath {
+        &self.path
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.existing.is_none()
+    }
+
     pub fn read(&self, most_bytes: usize) -> Result<Vec<u8>> {
         match &self.existing {
             None => Err(PathProblem::Missing.at(&self.path)),

@@ -80,6 +80,10 @@ impl CopyFolder {
         self.root.join("draft")
     }
 
+    pub async fn is_whole(&self) -> bool {
+        tokio::fs::try_exists(self.root.join("work")).await.unwrap_or(false) && self.objects().is_dir()
+    }
+
     /// The work so far, if there is a finished copy of this base.
     pub async fn work_on(&self, base: &CommitId) -> Result<Option<CommitId>> {
         let record = tokio::fs::read_to_string(self.root.join("work")).await;

@@ -3,24 +3,25 @@
 mod create;
 mod files;
 mod folder;
+mod preview;
 mod setup;
 mod snapshot;
+mod writing;
 
 use std::sync::Arc;
 
 use tokio::fs;
 use tokio::sync::MutexGuard;
 
-use self::files::Slot;
 pub use self::folder::{Copies, CopyFolder};
-use super::error::{PathProblem, Result, WorkspaceError, failed_to};
+use super::error::{Result, WorkspaceError, failed_to};
+use super::inspection;
 use super::reader::Reader;
 use super::repository::Repository;
 use super::sandbox::{CommandOutput, Network, Profile, Shell};
-use super::text::TextFile;
 use crate::domain::approval::ConfirmedPlan;
 use crate::domain::ids::TaskId;
-use crate::domain::outcome::{Change, Check, Verdict};
+use crate::domain::outcome::{Change, Check, Finding, Verdict};
 use crate::domain::plan::CommitId;
 
 const LAST_WORDS_BYTES: usize = 4096;
@@ -66,27 +67,6 @@ impl WritableCopy {
         &self.reader
     }
 
-    /// Creates a file and its folders, or replaces one, keeping its encoding and line ends.
-    pub async fn write_file(&self, path: &str, content: &str) -> Result<()> {
-        let most = self.repo.limits.stored_result_bytes;
-        self.change_file(path, |slot| {
-            let existing = slot.read(most).ok().and_then(|bytes| TextFile::decode(&bytes).ok());
-            Ok(existing.and_then(|file| file.rewritten(content).ok()).unwrap_or_else(|| content.into()))
-        })
-        .await
-    }
-
-    /// Replaces `old`, which must occur exactly once.
-    pub async fn edit_file(&self, path: &str, old: &str, new: &str) -> Result<()> {
-        self.change_file(path, |slot| {
-            let bytes = slot.read(self.repo.limits.stored_result_bytes)?;
-            TextFile::decode(&bytes)
-                .and_then(|file| file.edited(old, new))
-                .map_err(|problem| problem.at(path))
-        })
-        .await
-    }
-
     /// Runs `sh -c command` in the sandbox. Dropping the future ends it and all that it started.
     pub async fn run_command(&self, command: &str) -> Result<CommandOutput> {
         let _held = self.begin_step().await?;
@@ -101,6 +81,16 @@ impl WritableCopy {
     pub async fn seal(&self, title: &str) -> Result<Option<Change>> {
         let _held = self.begin_step().await?;
         self.change(&self.snapshot().await?, title).await
+    }
+
+    /// Both names of a renamed file are among them.
+    pub async fn changed_paths(&self, change: &Change) -> Result<Vec<String>> {
+        inspection::changed_paths(&self.repo, self.folder.objects(), &change.commit).await
+    }
+
+    /// The credentials among the lines that the change adds.
+    pub async fn scan_secrets(&self, change: &Change) -> Result<Vec<Finding>> {
+        inspection::scan_secrets(&self.repo, self.folder.objects(), &change.commit).await
     }
 
     pub fn checks(&self) -> &[String] {
@@ -132,17 +122,6 @@ impl WritableCopy {
             fs::write(mark, "").await.map_err(failed_to("mark the copy as checked"))?;
         }
         self.confined(command, Network::Off).await
-    }
-
-    async fn change_file(&self, path: &str, content: impl FnOnce(&Slot) -> Result<Vec<u8>>) -> Result<()> {
-        let path = self.repo.visible_path(path)?;
-        let _held = self.begin_step().await?;
-        let slot = Slot::open(&self.folder, path.clone())?;
-        if self.git("check-ignore").args(["--quiet", &format!("./{path}")]).holds().await? {
-            return Err(PathProblem::Ignored.at(path));
-        }
-        slot.replace(&content(&slot)?, &self.folder.draft())?;
-        self.snapshot().await.map(drop)
     }
 
     async fn begin_step(&self) -> Result<MutexGuard<'_, ()>> {

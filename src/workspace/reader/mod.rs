@@ -1,17 +1,19 @@
 //! Read-only questions about a repository or a copy. Every answer comes from a commit and none from
 //! working files, so an ignored file does not exist here and a link leads nowhere.
 
+mod guidance;
 mod page;
 mod revision;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use self::guidance::GuidanceCache;
 pub use self::page::Page;
 use self::revision::Source;
 use super::copy::CopyFolder;
 use super::error::{PathProblem, Result, WorkspaceError};
-use super::git::Git;
+use super::git::{self, Git};
 use super::path::RepoPath;
 use super::repository::Repository;
 use super::text::TextFile;
@@ -151,7 +153,17 @@ impl Reader {
         Ok(self.repo.visible_pathspecs(Some(&self.repo.visible_path(under.unwrap_or_default())?)))
     }
 
-    async fn text_file(&self, path: &RepoPath, commit: &str) -> Result<TextFile> {
+    pub(super) async fn root_names(&self, commit: &str) -> Result<Vec<String>> {
+        let names = self.git("ls-tree").args(["-z", "--name-only", commit]).run().await?;
+        Ok(git::items(&names).map(|name| String::from_utf8_lossy(name).into_owned()).collect())
+    }
+
+    pub(super) async fn has_file(&self, commit: &str, globs: &[&str]) -> Result<bool> {
+        let compare = self.git("diff-tree").args(["-r", "--quiet", &self.empty_tree().await?, commit, "--"]);
+        Ok(!compare.args(globs.iter().map(|glob| format!(":(top,glob){glob}"))).holds().await?)
+    }
+
+    pub(super) async fn text_file(&self, path: &RepoPath, commit: &str) -> Result<TextFile> {
         if path.is_root() {
             return Err(PathProblem::Folder.at(path));
         }
