@@ -6,4 +6,4 @@ mod runtime;
 
 pub use builtin::BuiltinAgent;
 pub use model::{Patience, price_of, takes_images};
-pub use runtime::{Brief, BuildEnd, Journal, RunError, Runtime, Step, TurnEnd};
+pub use runtime::{Brief, BuildEnd, Journal, Leave, RunError, Runtime, Step, TurnEnd};

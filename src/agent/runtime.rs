@@ -3,8 +3,10 @@
 use std::path::Path;
 
 use crate::domain::approval::ConfirmedPlan;
-use crate::domain::ids::TaskId;
-use crate::domain::plan::{Plan, Usage};
+use crate::domain::outcome::{Finding, Scrutiny};
+use crate::domain::permission::Ask;
+use crate::domain::plan::{Plan, Usage, Wishes};
+use crate::domain::policy::Mode;
 use crate::domain::transcript::{Entry, Reply};
 use crate::workspace::{Reader, WritableCopy};
 
@@ -19,9 +21,21 @@ pub trait Runtime: Send + Sync {
         plan: &ConfirmedPlan,
         copy: &WritableCopy,
         spent: Usage,
+        leave: Leave,
         brief: Brief<'_>,
         journal: &dyn Journal,
     ) -> Result<BuildEnd, RunError>;
+
+    /// Judges the diff in this file against the plan and its steers, knowing nothing of how it was built.
+    /// No findings means that all of it was read and reported on. `Scrutiny::Secrets` is refused.
+    async fn review(
+        &self,
+        plan: &ConfirmedPlan,
+        focus: Scrutiny,
+        diff: &Path,
+        steers: &[String],
+        reader: &Reader,
+    ) -> Result<(Vec<Finding>, Usage), RunError>;
 }
 
 pub struct Brief<'a> {
@@ -30,6 +44,22 @@ pub struct Brief<'a> {
     pub reader: &'a Reader,
     /// The conversation's folder, for files that people sent and for artifacts. It may not exist yet.
     pub files: &'a Path,
+    /// The hosts that a turn's proposal may ask for. A build goes by its terms.
+    pub hosts: &'a [String],
+    /// What comes of a turn's proposal. A build goes by its terms.
+    pub mode: Mode,
+}
+
+/// Which of a build's calls wait for a person.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Leave {
+    pub ask_before_writes: bool,
+    pub ask_before_commands: bool,
+    /// The answer to [`BuildEnd::NeedsLeave`], for the first call without a result and no other.
+    ///
+    /// The build's first step is recorded before that call runs, and uses the answer up: a build that
+    /// is taken up again after any step must not be given it again.
+    pub answer: Option<bool>,
 }
 
 /// A run's line to the engine.
@@ -67,13 +97,15 @@ pub enum TurnEnd {
     Question {
         entries: Vec<Entry>,
         question: String,
+        /// At most four short answers to offer as buttons.
+        choices: Vec<String>,
     },
     /// `preface` is whatever the model wrote beside its call.
     Proposal {
         entries: Vec<Entry>,
         preface: String,
         plan: Plan,
-        revises: Option<TaskId>,
+        wishes: Wishes,
     },
 }
 
@@ -83,7 +115,12 @@ pub enum BuildEnd {
     Done {
         summary: String,
     },
-    Question(String),
+    Question {
+        question: String,
+        choices: Vec<String>,
+    },
+    /// The first call without a result has not run, and waits for [`Leave::answer`].
+    NeedsLeave(Ask),
     /// The transcript ends in a command that has no result, so its effect is unknown.
     Interrupted {
         command: String,

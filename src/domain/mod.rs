@@ -13,6 +13,7 @@ pub mod help;
 pub mod ids;
 pub mod letter;
 pub mod outcome;
+pub mod permission;
 pub mod plan;
 pub mod policy;
 pub mod refusal;

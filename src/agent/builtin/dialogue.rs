@@ -17,25 +17,43 @@ const HISTORY_BYTES: usize = 400 << 10;
 /// A model that cannot take this much cannot do the work.
 const LEAST_HISTORY_BYTES: usize = 4 << 10;
 
+/// What a model is told to be, and what it may call.
+pub struct Role {
+    pub system: String,
+    pub tools: Vec<Tool>,
+}
+
 pub struct Dialogue<'a> {
     pub history: History,
     model: &'a Model,
+    role: &'a Role,
     journal: &'a dyn Journal,
-    gallery: Gallery<'a>,
+    gallery: Option<Gallery<'a>>,
     history_bytes: usize,
     stored_result_bytes: usize,
 }
 
 impl<'a> Dialogue<'a> {
-    pub fn new(model: &'a Model, limits: &Limits, files: &'a Path, journal: &'a dyn Journal) -> Self {
+    pub fn new(
+        model: &'a Model,
+        role: &'a Role,
+        limits: &Limits,
+        files: Option<&'a Path>,
+        journal: &'a dyn Journal,
+    ) -> Self {
         Self {
             history: History::new(limits.tool_result_bytes),
             model,
+            role,
             journal,
-            gallery: Gallery::new(files, takes_images(&model.config)),
+            gallery: files.map(|files| Gallery::new(files, takes_images(&model.config))),
             history_bytes: HISTORY_BYTES.max(limits.request_bytes + limits.tool_result_bytes),
             stored_result_bytes: limits.stored_result_bytes,
         }
+    }
+
+    pub fn tools(&self) -> &'a [Tool] {
+        &self.role.tools
     }
 
     /// Takes in entries without storing them.
@@ -44,9 +62,9 @@ impl<'a> Dialogue<'a> {
         // Newest first, so that it is the oldest images that find no room.
         for entry in entries.into_iter().rev() {
             let (mut images, mut excuses) = (Vec::new(), Vec::new());
-            if let Entry::Said(utterance) = &entry {
+            if let (Entry::Said(utterance), Some(gallery)) = (&entry, &mut self.gallery) {
                 for file in &utterance.files {
-                    match self.gallery.show(file).await {
+                    match gallery.show(file).await {
                         Some(Sight::Image(image)) => images.push(image),
                         Some(Sight::Withheld(why)) => excuses.push((Entry::Note(why), Vec::new())),
                         None => {}
@@ -77,7 +95,8 @@ impl<'a> Dialogue<'a> {
     }
 
     /// A model's context size is not known until it refuses a prompt. The history is then halved.
-    pub async fn ask(&mut self, system: &str, tools: &[Tool]) -> Result<Completion, RunError> {
+    pub async fn ask(&mut self) -> Result<Completion, RunError> {
+        let Role { system, tools } = self.role;
         loop {
             let prompt = Prompt { system, tools, messages: self.history.messages(self.history_bytes) };
             let error = match self.model.complete(&prompt, self.journal).await {

@@ -10,9 +10,10 @@ const INTERRUPTED: &str = "This call was interrupted, and its effect is unknown.
 const NOT_RUN: &str = "This call was not run, because the step was interrupted.";
 
 pub struct History {
+    /// Comes first, and is never shortened.
+    opening: Option<String>,
     parts: Vec<Part>,
     result_bytes: usize,
-    /// Nothing has been said or noted since the model's last reply or result.
     mid_step: bool,
 }
 
@@ -31,7 +32,11 @@ enum Part {
 
 impl History {
     pub fn new(result_bytes: usize) -> Self {
-        Self { parts: Vec::new(), result_bytes, mid_step: false }
+        Self { opening: None, parts: Vec::new(), result_bytes, mid_step: false }
+    }
+
+    pub fn open_with(&mut self, text: String) {
+        self.opening = Some(text);
     }
 
     /// `images` go with words that were said.
@@ -66,12 +71,17 @@ impl History {
         }
     }
 
-    /// The calls without a result, if the transcript breaks off among them.
+    /// The last reply's calls that have no result.
     pub fn open_calls(&self) -> Vec<ToolCall> {
         let step = self.parts.iter().rfind(|part| matches!(part, Part::Step { .. }));
-        let (true, Some(Part::Step { reply, results })) = (self.mid_step, step) else { return Vec::new() };
+        let Some(Part::Step { reply, results }) = step else { return Vec::new() };
         let calls = reply.calls.iter().zip(results);
         calls.filter(|(_, result)| result.is_none()).map(|(call, _)| call.clone()).collect()
+    }
+
+    /// Whether nothing has been said or noted since the model's last reply or result.
+    pub fn is_mid_step(&self) -> bool {
+        self.mid_step
     }
 
     /// The model's last reply, unless something was addressed to it since.
@@ -87,13 +97,13 @@ impl History {
         let mut drafts: Vec<_> = self.parts.iter().filter_map(Part::draft).collect();
         let whole = drafts.len();
         shorten(&mut drafts, most_bytes);
+        let opening = self.opening.clone().map(|text| Message::User { text, images: Vec::new() });
+        let gap = (drafts.len() < whole)
+            .then(|| note("Some earlier messages and steps are left out to save room."));
         let mut messages = Vec::new();
-        if drafts.len() < whole {
-            messages.push(note("Some earlier messages and steps are left out to save room."));
-        }
-        for draft in drafts {
+        for message in opening.into_iter().chain(gap).chain(drafts.into_iter().map(|draft| draft.message)) {
             let awaited = awaits_reply(&messages);
-            match (messages.last_mut(), draft.message) {
+            match (messages.last_mut(), message) {
                 (Some(Message::User { text, images }), Message::User { text: more, images: others }) => {
                     text.extend(["\n\n", &more]);
                     images.extend(others);

@@ -7,21 +7,27 @@ mod history;
 mod images;
 mod prompts;
 mod quoting;
+mod review;
 mod shorten;
 mod tools;
 mod turn;
 
+use std::path::Path;
+
 use anyhow::ensure;
 
-use self::dialogue::Dialogue;
-use self::tools::Desk;
+use self::build::Build;
+use self::dialogue::{Dialogue, Role};
+use self::review::Review;
+use self::tools::{Desk, catalog};
 use super::model::{Model, Patience};
-use super::{Brief, BuildEnd, Journal, RunError, Runtime, TurnEnd};
+use super::{Brief, BuildEnd, Journal, Leave, RunError, Runtime, TurnEnd};
 use crate::config::ModelConfig;
 use crate::domain::approval::ConfirmedPlan;
+use crate::domain::outcome::{Finding, Scrutiny};
 use crate::domain::plan::Usage;
 use crate::domain::policy::Limits;
-use crate::workspace::WritableCopy;
+use crate::workspace::{Reader, WritableCopy};
 
 pub struct BuiltinAgent {
     /// Never empty. The first answers turns.
@@ -45,23 +51,39 @@ impl BuiltinAgent {
         Ok(Self { models, limits: limits.clone() })
     }
 
+    /// Confirm fixed the model, so another one behind the same name will not do.
+    fn model_for(&self, plan: &ConfirmedPlan) -> Result<&Model, RunError> {
+        let (name, id) = (&plan.terms().model, &plan.terms().model_id);
+        let model = self.models.iter().find(|model| model.config.name == *name && model.config.id == *id);
+        model.ok_or_else(|| {
+            RunError::Failed(format!(
+                "This task was confirmed for {id}, which [models.{name}] no longer names. \
+                 Restore that table, or ask for the change again."
+            ))
+        })
+    }
+
     async fn open<'a>(
         &'a self,
         model: &'a Model,
+        role: &'a Role,
         brief: Brief<'a>,
         journal: &'a dyn Journal,
     ) -> (Dialogue<'a>, Desk<'a>) {
-        let mut dialogue = Dialogue::new(model, &self.limits, brief.files, journal);
-        dialogue.hear(brief.transcript).await;
-        (dialogue, Desk { reader: brief.reader, files: brief.files, limits: &self.limits })
+        let Brief { transcript, reader, files, .. } = brief;
+        let mut dialogue = Dialogue::new(model, role, &self.limits, Some(files), journal);
+        dialogue.hear(transcript).await;
+        (dialogue, Desk { reader, files: Some(files), limits: &self.limits })
     }
 }
 
 #[async_trait::async_trait]
 impl Runtime for BuiltinAgent {
     async fn turn(&self, brief: Brief<'_>, journal: &dyn Journal) -> Result<TurnEnd, RunError> {
-        let (dialogue, desk) = self.open(&self.models[0], brief, journal).await;
-        turn::run(dialogue, desk, journal).await
+        let role = Role { system: prompts::turn(&brief).await, tools: catalog::for_turn(&brief) };
+        let mode = brief.mode;
+        let (dialogue, desk) = self.open(&self.models[0], &role, brief, journal).await;
+        turn::run(dialogue, desk, mode, journal).await
     }
 
     async fn build(
@@ -69,19 +91,29 @@ impl Runtime for BuiltinAgent {
         plan: &ConfirmedPlan,
         copy: &WritableCopy,
         spent: Usage,
+        leave: Leave,
         brief: Brief<'_>,
         journal: &dyn Journal,
     ) -> Result<BuildEnd, RunError> {
-        let (name, id) = (&plan.terms().model, &plan.terms().model_id);
-        // Confirm fixed the model, so another one behind the same name will not do.
-        let model = self.models.iter().find(|model| model.config.name == *name && model.config.id == *id);
-        let model = model.ok_or_else(|| {
-            RunError::Failed(format!(
-                "This task was confirmed for {id}, which [models.{name}] no longer names. \
-                 Restore that table, or ask for the change again."
-            ))
-        })?;
-        let (dialogue, desk) = self.open(model, Brief { reader: copy.reader(), ..brief }, journal).await;
-        build::Build { plan, copy, dialogue, desk }.run(spent).await
+        let (model, brief) = (self.model_for(plan)?, Brief { reader: copy.reader(), ..brief });
+        let role = Role { system: prompts::build(plan, leave, &brief).await, tools: catalog::for_build() };
+        let (dialogue, desk) = self.open(model, &role, brief, journal).await;
+        Build { cap: plan.terms().cap, leave, copy, dialogue, desk }.run(spent).await
+    }
+
+    async fn review(
+        &self,
+        plan: &ConfirmedPlan,
+        focus: Scrutiny,
+        diff: &Path,
+        steers: &[String],
+        reader: &Reader,
+    ) -> Result<(Vec<Finding>, Usage), RunError> {
+        let system = prompts::review(plan, focus, reader).await;
+        let system =
+            system.ok_or_else(|| RunError::Failed("The agent does not scan for secrets.".to_owned()))?;
+        let (model, role) = (self.model_for(plan)?, &Role { system, tools: catalog::for_review() });
+        let desk = Desk { reader, files: None, limits: &self.limits };
+        Review { model, role, desk, focus, cap: plan.terms().cap }.run(diff, steers).await
     }
 }

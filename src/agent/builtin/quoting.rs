@@ -30,9 +30,13 @@ pub fn file_path(file: &str) -> String {
 }
 
 /// Every line is marked, so that no text can end its own quotation.
+pub fn block(heading: &str, text: &str) -> String {
+    let lines = text.lines().flat_map(|line| line.split(LINE_BREAKS));
+    lines.fold(heading.to_owned(), |block, line| block + "\n> " + line)
+}
+
 fn quoted(how: &str, quote: &Quote) -> String {
-    let lines = quote.text.lines().flat_map(|line| line.split(LINE_BREAKS));
-    lines.fold(format!("{how} {}, as context only:", name(&quote.author)), |text, line| text + "\n> " + line)
+    block(&format!("{how} {}, as context only:", name(&quote.author)), &quote.text)
 }
 
 fn name(name: &str) -> String {

@@ -1,34 +1,33 @@
 //! A turn: read, then answer, ask or propose. Nothing here holds a writable copy.
 
 use super::dialogue::Dialogue;
-use super::prompts;
-use super::tools::{Desk, Proposal, QUESTION_SENT, TURN_TOOLS, TurnCall};
+use super::tools::{Desk, Proposal, QUESTION_SENT, Question, TurnCall};
 use crate::agent::model::Completion;
 use crate::agent::{Journal, RunError, Step, TurnEnd};
+use crate::domain::policy::Mode;
 use crate::domain::transcript::{Entry, Reply};
 
 const LAST_STEP: &str = "This is your last step. Read no more: answer with what you have, or propose.";
-const PROPOSED: &str = "The proposal is shown as a card. Nothing happens unless a person confirms it.";
 const ALREADY_ENDED: &str =
     "Error: a turn ends with one question or one proposal, so this one was not shown.";
 
 enum Ending {
-    Question(String),
-    Proposal(Proposal),
+    Question(Question),
+    Proposal(Box<Proposal>),
 }
 
 pub async fn run(
     mut dialogue: Dialogue<'_>,
     desk: Desk<'_>,
+    mode: Mode,
     journal: &dyn Journal,
 ) -> Result<TurnEnd, RunError> {
-    let system = prompts::turn(desk.reader.repo_name());
     let steps = desk.limits.turn_steps;
     for number in 1..=steps {
         if number == steps {
             dialogue.hear(vec![Entry::Note(LAST_STEP.to_owned())]).await;
         }
-        let Completion { reply, usage } = dialogue.ask(&system, &TURN_TOOLS).await?;
+        let Completion { reply, usage } = dialogue.ask().await?;
         if reply.calls.is_empty() {
             return answer(reply);
         }
@@ -36,7 +35,7 @@ pub async fn run(
         let mut step = Step { entries: vec![Entry::Reply(reply.clone())], usage, ..Step::default() };
         let mut ending = None;
         for call in &reply.calls {
-            let output = match TurnCall::parse(call) {
+            let output = match TurnCall::parse(call, dialogue.tools()) {
                 Err(refusal) => refusal,
                 Ok(TurnCall::Desk(call)) => {
                     journal.show_activity(&call.activity());
@@ -49,7 +48,7 @@ pub async fn run(
                 }
                 Ok(TurnCall::Propose(proposal)) => {
                     ending = Some(Ending::Proposal(proposal));
-                    PROPOSED.to_owned()
+                    proposed(mode).to_owned()
                 }
             };
             step.entries.push(dialogue.result(call, output));
@@ -63,15 +62,28 @@ pub async fn run(
             journal.record(step).await?;
         }
         return Ok(match ending {
-            Ending::Question(question) => TurnEnd::Question { entries, question },
-            Ending::Proposal(Proposal { plan, revises }) => {
-                TurnEnd::Proposal { entries, preface: reply.text.trim().to_owned(), plan, revises }
+            Ending::Question(Question { text, choices }) => {
+                TurnEnd::Question { entries, question: text, choices }
+            }
+            Ending::Proposal(proposal) => {
+                let Proposal { plan, wishes } = *proposal;
+                TurnEnd::Proposal { entries, preface: reply.text.trim().to_owned(), plan, wishes }
             }
         });
     }
     Err(RunError::Failed(format!(
         "The model had no answer after {steps} steps, the limit for one turn. Ask a narrower question."
     )))
+}
+
+fn proposed(mode: Mode) -> &'static str {
+    match mode {
+        Mode::Governed => "The proposal is shown as a card. Nothing happens unless a person confirms it.",
+        Mode::Ask => "The change is offered. Nothing happens unless a person takes up the offer.",
+        Mode::Direct | Mode::Auto => {
+            "The plan is handed over. A note from threadgate will say what comes of it."
+        }
+    }
 }
 
 fn answer(reply: Reply) -> Result<TurnEnd, RunError> {

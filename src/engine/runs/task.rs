@@ -6,11 +6,12 @@ use tokio::sync::SemaphorePermit;
 
 use super::journal::Reporter;
 use super::{Runs, failed, internal};
-use crate::agent::{Brief, BuildEnd, RunError};
+use crate::agent::{Brief, BuildEnd, Leave, RunError};
 use crate::domain::approval::ConfirmedPlan;
 use crate::domain::ids::{ConversationId, TaskId};
 use crate::domain::outcome::Outcome;
 use crate::domain::plan::{CommitId, Terms};
+use crate::domain::policy::Mode;
 use crate::domain::task::{End, Job, Pause};
 use crate::store::outlasting_outages;
 
@@ -56,17 +57,21 @@ impl Runs {
         });
         let (transcript, conversation, spent) = stored.await.map_err(internal)?;
         let folder = self.folder_of(conversation);
-        let brief = Brief { transcript, reader: copy.reader(), files: &folder };
+        let brief =
+            Brief { transcript, reader: copy.reader(), files: &folder, hosts: &[], mode: Mode::Governed };
         Ok(
             match self
                 .tools
                 .runtime
-                .build(plan, &copy, spent, brief, &reporter.journal(&folder))
+                .build(plan, &copy, spent, Leave::default(), brief, &reporter.journal(&folder))
                 .boxed()
                 .await?
             {
                 BuildEnd::Done { summary } => End::Built { summary },
-                BuildEnd::Question(question) => End::Paused(Pause::Question(question)),
+                BuildEnd::Question { question, .. } => End::Paused(Pause::Question(question)),
+                BuildEnd::NeedsLeave(_) => {
+                    return Err(internal("a build asked for leave that it does not need"));
+                }
                 BuildEnd::Interrupted { command } => End::Paused(Pause::Interrupted { command }),
                 BuildEnd::StepLimit => End::Paused(Pause::StepLimit),
                 BuildEnd::CapReached => End::Paused(Pause::CapReached),

@@ -8,6 +8,7 @@ use crate::agent::{Brief, RunError, TurnEnd, price_of};
 use crate::domain::conversation::{End, Job};
 use crate::domain::ids::ConversationId;
 use crate::domain::plan::{Boundary, Cap, Route, Terms, Workplace};
+use crate::domain::policy::Mode;
 use crate::store::outlasting_outages;
 
 const BUILTIN_AGENT: &str = "coder";
@@ -39,13 +40,15 @@ impl Runs {
             transcript: transcript.await.map_err(internal)?,
             reader: &reader.map_err(failed)?,
             files: &folder,
+            hosts: &[],
+            mode: Mode::Governed,
         };
         Ok(match self.tools.runtime.turn(brief, &reporter.journal(&folder)).await? {
             TurnEnd::Answer(reply) => End::Answered(reply),
-            TurnEnd::Question { entries, question } => End::Asked { entries, question },
-            TurnEnd::Proposal { entries, preface, plan, revises } => {
+            TurnEnd::Question { entries, question, .. } => End::Asked { entries, question },
+            TurnEnd::Proposal { entries, preface, plan, wishes } => {
                 let terms = Box::new(self.terms_for(repo).boxed().await?);
-                End::Proposed { entries, preface, plan: Box::new(plan), terms, revises }
+                End::Proposed { entries, preface, plan: Box::new(plan), terms, revises: wishes.revises }
             }
         })
     }

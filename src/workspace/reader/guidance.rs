@@ -86,9 +86,9 @@ impl Reader {
     async fn guidance_at(&self, commit: &str) -> Result<Option<String>> {
         let names = self.root_names(commit).await?;
         let mut files: Vec<(RepoPath, String)> = Vec::new();
-        for name in
-            NAMES.iter().flat_map(|usual| names.iter().filter(|name| name.eq_ignore_ascii_case(usual)))
-        {
+        let found =
+            NAMES.iter().flat_map(|usual| names.iter().filter(|name| name.eq_ignore_ascii_case(usual)));
+        for name in Vec::from_iter(found) {
             // One that is a link, or is no text, guides nobody.
             if let Ok(path) = self.repo.visible_path(name)
                 && let Ok(file) = self.text_file(&path, commit).await

@@ -125,8 +125,9 @@ async fn a_broken_step_goes_on_but_no_edit_is_made_twice() {
 #[tokio::test]
 async fn an_end_that_was_lost_is_found_again_without_the_model() {
     let rig = Rig::any().await;
-    rig.model.will(Script::call("ask_user", json!({"question": "Up or down?"})));
-    let question = BuildEnd::Question("Up or down?".to_owned());
+    rig.model.will(Script::call("ask_user", json!({"question": "Up or down?", "choices": ["Up", "Down"]})));
+    let question =
+        BuildEnd::Question { question: "Up or down?".to_owned(), choices: vec!["Up".into(), "Down".into()] };
     assert_eq!(rig.build(Vec::new()).await, question);
     assert_eq!(rig.build(rig.journal.entries()).await, question);
     assert_eq!(rig.build(vec![replied("Finished.")]).await, done("Finished."));

@@ -7,12 +7,15 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::TempDir;
-use threadgate::agent::{Brief, BuildEnd, BuiltinAgent, Journal, Patience, RunError, Runtime, Step, TurnEnd};
+use threadgate::agent::{
+    Brief, BuildEnd, BuiltinAgent, Journal, Leave, Patience, RunError, Runtime, Step, TurnEnd,
+};
 use threadgate::config::{Config, Sources};
 use threadgate::domain::access::{Account, Actor, Person, Role};
 use threadgate::domain::approval::{Ballot, ConfirmedPlan};
 use threadgate::domain::ids::{PersonId, TaskId};
 use threadgate::domain::plan::{Boundary, Cap, Plan, Route, Terms, Usage, Workplace};
+use threadgate::domain::policy::Mode;
 use threadgate::domain::transcript::{Entry, Reply, ToolCall, Utterance};
 use threadgate::workspace::{Reader, Workspaces};
 use threadgate_adapter::{Platform, UserId};
@@ -22,13 +25,16 @@ use threadgate_fakes::model::{FakeModel, Request, Script};
 pub const KEY: &str = "sk-s3cr3t-model-key";
 const CART: &str = "def total(items):\n    return sum(items)\n";
 
-/// Change `config`, `patience` or `cap` at will: each run builds its agent anew.
+/// Change `config`, `patience`, `cap` and the like at will: each run builds its agent anew.
 pub struct Rig {
     pub model: FakeModel,
     pub journal: Notebook,
     pub config: Config,
     pub patience: Patience,
     pub cap: Cap,
+    pub leave: Leave,
+    pub mode: Mode,
+    pub hosts: Vec<String>,
     pub files: PathBuf,
     workspaces: Workspaces,
     _home: TempDir,
@@ -62,6 +68,9 @@ impl Rig {
             journal: Notebook::default(),
             patience: Patience { first_wait: Duration::from_millis(1), ..Patience::default() },
             cap: Cap::Tokens(1_000_000),
+            leave: Leave::default(),
+            mode: Mode::Governed,
+            hosts: Vec::new(),
             files: config.state_dir.join("files"),
             workspaces: Workspaces::open(&config).await.unwrap(),
             config,
@@ -78,7 +87,7 @@ impl Rig {
     }
 
     fn brief<'a>(&'a self, reader: &'a Reader, transcript: Vec<Entry>) -> Brief<'a> {
-        Brief { transcript, reader, files: &self.files }
+        Brief { transcript, reader, files: &self.files, hosts: &self.hosts, mode: self.mode }
     }
 
     pub async fn turn(&self, transcript: Vec<Entry>) -> Result<TurnEnd, RunError> {
@@ -147,7 +156,9 @@ impl Rig {
         transcript: Vec<Entry>,
     ) -> Result<BuildEnd, RunError> {
         let copy = self.workspaces.open_copy(plan, None).await.unwrap();
-        self.agent().build(plan, &copy, spent, self.brief(copy.reader(), transcript), &self.journal).await
+        self.agent()
+            .build(plan, &copy, spent, self.leave, self.brief(copy.reader(), transcript), &self.journal)
+            .await
     }
 
     /// The task's work so far.

@@ -76,13 +76,13 @@ async fn a_proposal_ends_the_turn_with_every_call_answered() {
     let second = json!({"title": "More", "steps": ["Other"]});
     rig.model
         .will(Script::text("Here is a plan.").then_call("propose", proposal).then_call("propose", second));
-    let Ok(TurnEnd::Proposal { entries, preface, plan, revises }) = rig.turn(vec![said("Round it.")]).await
+    let Ok(TurnEnd::Proposal { entries, preface, plan, wishes }) = rig.turn(vec![said("Round it.")]).await
     else {
         panic!("expected a proposal")
     };
     let (title, steps) = ("Round totals".to_owned(), vec!["Edit cart.py".to_owned()]);
     assert_eq!(plan, Plan { title, steps, risks: Some("Cents; Tax".to_owned()), ..Plan::default() });
-    assert_eq!((preface.as_str(), revises), ("Here is a plan.", Some(TaskId(12))));
+    assert_eq!((preface.as_str(), wishes.revises), ("Here is a plan.", Some(TaskId(12))));
     assert_eq!(rig.journal.entries(), []);
 
     rig.answer(entries).await.unwrap();
@@ -93,11 +93,15 @@ async fn a_proposal_ends_the_turn_with_every_call_answered() {
 #[tokio::test]
 async fn a_question_ends_the_turn() {
     let rig = Rig::any().await;
-    rig.model.will(Script::call("ask_user", json!({"question": "Which cart?"})));
-    let Ok(TurnEnd::Question { entries, question }) = rig.turn(vec![said("Fix it.")]).await else {
+    rig.model.will(Script::call(
+        "ask_user",
+        json!({"question": "Which cart?", "choices": ["The\nold", "", "New", "New"]}),
+    ));
+    let Ok(TurnEnd::Question { entries, question, choices }) = rig.turn(vec![said("Fix it.")]).await else {
         panic!("expected a question")
     };
     assert_eq!(question, "Which cart?");
+    assert_eq!(choices, ["The old", "New"]);
     assert!(matches!(entries[..], [Entry::Reply(_), Entry::ToolResult { .. }]));
 }
 

@@ -1,28 +1,46 @@
 //! What the model is told about each tool. Every request carries these words, so they are few.
 
-use std::sync::LazyLock;
-
 use genai::chat::Tool;
 use serde_json::{Map, Value, json};
 
-use self::Kind::{Integer, Text, Texts};
+use self::Kind::{Flag, Integer, OneOf, Records, Text, Texts};
+use crate::agent::Brief;
 
-pub static TURN_TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| shared_and(&[PROPOSE]));
-pub static BUILD_TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| shared_and(WRITING));
+pub fn for_turn(brief: &Brief) -> Vec<Tool> {
+    let mut optional = PROPOSE.optional.to_vec();
+    optional.extend((!brief.hosts.is_empty()).then_some(("hosts", Texts)));
+    in_conversation(&[Spec { optional: &optional, ..PROPOSE }])
+}
 
-struct Spec {
+pub fn for_build() -> Vec<Tool> {
+    in_conversation(WRITING)
+}
+
+pub fn for_review() -> Vec<Tool> {
+    READING.iter().chain([&REPORT]).map(Spec::tool).collect()
+}
+
+fn in_conversation(own: &[Spec]) -> Vec<Tool> {
+    READING.iter().chain(TALKING).chain(own).map(Spec::tool).collect()
+}
+
+struct Spec<'a> {
     name: &'static str,
     about: &'static str,
     required: &'static [Parameter],
-    optional: &'static [Parameter],
+    optional: &'a [Parameter],
 }
 
 type Parameter = (&'static str, Kind);
 
+#[derive(Clone, Copy)]
 enum Kind {
     Text,
     Texts,
     Integer,
+    Flag,
+    OneOf(&'static [&'static str]),
+    Records(&'static [Parameter]),
 }
 
 const PATH: Parameter = ("path", Text);
@@ -30,7 +48,7 @@ const REF: Parameter = ("ref", Text);
 const OFFSET: Parameter = ("offset", Integer);
 const LIMIT: Parameter = ("limit", Integer);
 
-const SHARED: &[Spec] = &[
+const READING: &[Spec] = &[
     Spec {
         name: "read_file",
         about: "Read a file's numbered lines. In every tool, `path` is from the repository's root, `ref` is a \
@@ -70,11 +88,14 @@ const SHARED: &[Spec] = &[
         required: &[PATH],
         optional: &[REF, OFFSET, LIMIT],
     },
+];
+
+const TALKING: &[Spec] = &[
     Spec {
         name: "ask_user",
-        about: "Ask one question, and stop until it is answered.",
+        about: "Ask one question, and stop until it is answered. Up to four short `choices` become buttons.",
         required: &[("question", Text)],
-        optional: &[],
+        optional: &[("choices", Texts)],
     },
     Spec {
         name: "save_artifact",
@@ -87,17 +108,21 @@ const SHARED: &[Spec] = &[
 const PROPOSE: Spec = Spec {
     name: "propose",
     about: "Put a plan before a person, ending your turn. Give a short imperative title, and a few concrete \
-            steps that can be followed without this chat. `revises` is the id of a proposal to replace, such \
-            as T12.",
+            steps that can be followed without this chat. `expected` is the goal, `files` names each file that \
+            will change and how, and `security` what it means for access or data. `revises` and `follows` \
+            are ids such as T12.",
     required: &[("title", Text), ("steps", Texts)],
     optional: &[
-        ("files", Texts),
+        ("files", Records(&[("path", Text), ("change", Text)])),
         ("expected", Text),
         ("tests", Text),
         ("risks", Text),
+        ("security", Text),
         ("assumptions", Text),
         ("rollback", Text),
         ("revises", Text),
+        ("follows", Text),
+        ("boundary", OneOf(&["edit", "commit", "push"])),
     ],
 };
 
@@ -116,27 +141,23 @@ const WRITING: &[Spec] = &[
     },
     Spec {
         name: "run_command",
-        about: "Run a command with sh in the copy's root, and get its exit code and output. Whatever it \
+        about: "Run a command with sh in the repository's root, and get its exit code and output. Whatever it \
                 starts ends with it. Use it to delete and move files too.",
         required: &[("command", Text)],
         optional: &[],
     },
 ];
 
-fn shared_and(own: &[Spec]) -> Vec<Tool> {
-    SHARED.iter().chain(own).map(Spec::tool).collect()
-}
+const REPORT: Spec = Spec {
+    name: "report_review",
+    about: "Give all your findings, or an empty list, ending the review.",
+    required: &[("findings", Records(&[("text", Text), ("blocking", Flag)]))],
+    optional: &[],
+};
 
-impl Spec {
+impl Spec<'_> {
     fn tool(&self) -> Tool {
-        let parameters = self.required.iter().chain(self.optional);
-        let properties: Map<_, _> =
-            parameters.map(|(name, kind)| (name.to_string(), kind.schema())).collect();
-        let mut schema = json!({"type": "object", "properties": properties});
-        if !self.required.is_empty() {
-            schema["required"] = self.required.iter().map(|(name, _)| *name).collect();
-        }
-        Tool::new(self.name).with_description(self.about).with_schema(schema)
+        Tool::new(self.name).with_description(self.about).with_schema(object(self.required, self.optional))
     }
 }
 
@@ -144,8 +165,21 @@ impl Kind {
     fn schema(&self) -> Value {
         match self {
             Text => json!({"type": "string"}),
-            Texts => json!({"type": "array", "items": {"type": "string"}}),
+            Texts => json!({"type": "array", "items": Text.schema()}),
             Integer => json!({"type": "integer"}),
+            Flag => json!({"type": "boolean"}),
+            OneOf(words) => json!({"type": "string", "enum": words}),
+            Records(fields) => json!({"type": "array", "items": object(fields, &[])}),
         }
     }
+}
+
+fn object(required: &[Parameter], optional: &[Parameter]) -> Value {
+    let parameters = required.iter().chain(optional);
+    let properties: Map<_, _> = parameters.map(|(name, kind)| (name.to_string(), kind.schema())).collect();
+    let mut schema = json!({"type": "object", "properties": properties});
+    if !required.is_empty() {
+        schema["required"] = required.iter().map(|(name, _)| *name).collect();
+    }
+    schema
 }

@@ -1,7 +1,9 @@
-//! The tools that every run has: reading the repository and the conversation's files, and saving artifacts.
+//! The tools that change no repository: reading it, its pull request and the conversation's files, and
+//! saving artifacts.
 
 use std::path::Path;
 
+use anyhow::Context;
 use serde::Deserialize;
 
 use super::files::{self, FILES_PREFIX};
@@ -12,7 +14,8 @@ use crate::workspace::{Page, Reader, Search};
 
 pub struct Desk<'a> {
     pub reader: &'a Reader,
-    pub files: &'a Path,
+    /// A review has none.
+    pub files: Option<&'a Path>,
     pub limits: &'a Limits,
 }
 
@@ -25,6 +28,7 @@ pub enum DeskCall {
     GitLog { path: Option<String>, r#ref: Option<String>, offset: Option<usize> },
     GitDiff { path: Option<String>, r#ref: Option<String>, against: Option<String>, offset: Option<usize> },
     GitBlame { path: String, r#ref: Option<String>, offset: Option<usize>, limit: Option<usize> },
+
     SaveArtifact { name: String, content: String },
 }
 
@@ -50,23 +54,24 @@ impl Desk<'_> {
 
     async fn try_run(&self, call: DeskCall, artifacts: &mut Vec<String>) -> anyhow::Result<String> {
         let (reader, room) = (self.reader, self.limits.tool_result_bytes);
+        let folder = || self.files.context("only the repository can be read here");
         let from = |offset| Page { offset, limit: None };
         Ok(match call {
             DeskCall::ReadFile { path, r#ref, offset, limit } => match sent_file(Some(&path)) {
                 Some(name) => {
                     let (file, first_line) =
-                        (files::find(self.files, name).await?, offset.unwrap_or(1) as u64);
+                        (files::find(folder()?, name).await?, offset.unwrap_or(1) as u64);
                     attachments::read_lines(&file, first_line, room).await?.to_string()
                 }
                 None => reader.read_file(&path, r#ref.as_deref(), Page { offset, limit }).await?,
             },
             DeskCall::ListFiles { path, r#ref, offset } => match sent_file(path.as_deref()) {
-                Some(_) => files::list(self.files).await?,
+                Some(_) => files::list(folder()?).await?,
                 None => reader.list_files(path.as_deref(), r#ref.as_deref(), from(offset)).await?,
             },
             DeskCall::Search { pattern, path, r#ref, offset } => match sent_file(path.as_deref()) {
                 Some(name) => {
-                    attachments::search(&files::find(self.files, name).await?, &pattern, room).await?
+                    attachments::search(&files::find(folder()?, name).await?, &pattern, room).await?
                 }
                 None => {
                     let search = Search { pattern: &pattern, under: path.as_deref(), ignore_case: false };
@@ -82,8 +87,9 @@ impl Desk<'_> {
             DeskCall::GitBlame { path, r#ref, offset, limit } => {
                 reader.blame(&path, r#ref.as_deref(), Page { offset, limit }).await?
             }
+
             DeskCall::SaveArtifact { name, content } => {
-                let name = files::save(self.files, &name, content).await?;
+                let name = files::save(folder()?, &name, content).await?;
                 let output = format!("Saved as {FILES_PREFIX}{name}, and sent to the thread.");
                 artifacts.push(name);
                 output

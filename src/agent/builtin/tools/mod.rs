@@ -1,56 +1,71 @@
-//! The tools. A call is parsed into a type that holds only what its kind of run may do, so a turn has
-//! no way to express a write.
+//! The tools. A call is parsed into a type that holds only what its kind of run may do, so a turn or
+//! a review has no way to express a write.
 
-mod catalog;
+pub mod catalog;
 mod desk;
 mod files;
 mod proposal;
+mod question;
+mod report;
 mod writing;
 
 use genai::chat::Tool;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-pub use self::catalog::{BUILD_TOOLS, TURN_TOOLS};
 pub use self::desk::{Desk, DeskCall};
 pub use self::files::FILES_PREFIX;
 pub use self::proposal::Proposal;
+pub use self::question::{QUESTION_SENT, Question};
+pub use self::report::Report;
 pub use self::writing::Writing;
 use crate::domain::transcript::ToolCall;
 
-pub const QUESTION_SENT: &str =
-    "The question is put to the person. If their next words do not answer it, ask again.";
 const ACTIVITY_CHARS: usize = 60;
 
 pub enum TurnCall {
     Desk(DeskCall),
-    Ask(String),
-    Propose(Proposal),
+    Ask(Question),
+    Propose(Box<Proposal>),
 }
 
 pub enum BuildCall {
     Desk(DeskCall),
-    Ask(String),
+    Ask(Question),
     Write(Writing),
+}
+
+pub enum ReviewCall {
+    Desk(DeskCall),
+    /// The error is the call's result.
+    Report(Result<Report, String>),
 }
 
 impl TurnCall {
     /// The error is the call's result, for the model to learn from.
-    pub fn parse(call: &ToolCall) -> Result<Self, String> {
-        match offered(call, &TURN_TOOLS, " To change or run anything, call propose.")? {
-            "ask_user" => question(call).map(Self::Ask),
-            "propose" => Proposal::parse(call).map(Self::Propose),
+    pub fn parse(call: &ToolCall, tools: &[Tool]) -> Result<Self, String> {
+        match offered(call, tools, " To change or run anything, call propose.")? {
+            "ask_user" => Question::parse(call).map(Self::Ask),
+            "propose" => Proposal::parse(call).map(Box::new).map(Self::Propose),
             _ => variant(call).map(Self::Desk),
         }
     }
 }
 
 impl BuildCall {
-    pub fn parse(call: &ToolCall) -> Result<Self, String> {
-        match offered(call, &BUILD_TOOLS, "")? {
-            "ask_user" => question(call).map(Self::Ask),
+    pub fn parse(call: &ToolCall, tools: &[Tool]) -> Result<Self, String> {
+        match offered(call, tools, "")? {
+            "ask_user" => Question::parse(call).map(Self::Ask),
             "write_file" | "edit_file" | "run_command" => variant(call).map(Self::Write),
+            _ => variant(call).map(Self::Desk),
+        }
+    }
+}
+
+impl ReviewCall {
+    pub fn parse(call: &ToolCall, tools: &[Tool]) -> Result<Self, String> {
+        match offered(call, tools, "")? {
+            "report_review" => Ok(Self::Report(Report::parse(call))),
             _ => variant(call).map(Self::Desk),
         }
     }
@@ -66,16 +81,6 @@ fn offered<'a>(call: &'a ToolCall, tools: &[Tool], advice: &str) -> Result<&'a s
         "Error: {:?} is not available here, so nothing was done. The tools are {names}.{advice}",
         call.name
     ))
-}
-
-fn question(call: &ToolCall) -> Result<String, String> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct AskUser {
-        question: String,
-    }
-    let AskUser { question } = decode(call, arguments(call)?)?;
-    filled(question).ok_or_else(|| bad_arguments(call, "`question` is empty"))
 }
 
 /// Reads a call as the enum variant that has its name.
@@ -112,6 +117,10 @@ fn output_of(outcome: anyhow::Result<String>) -> String {
 /// Models often send an empty string for an argument that they mean to leave out.
 fn filled(text: String) -> Option<String> {
     Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// One short line, whatever the model put in `subject`.

@@ -2,14 +2,14 @@
 
 use serde::Deserialize;
 
-use super::{arguments, bad_arguments, decode, filled};
+use super::{arguments, bad_arguments, decode, filled, one_line};
 use crate::domain::ids::TaskId;
-use crate::domain::plan::{Plan, PlannedFile};
+use crate::domain::plan::{Boundary, Plan, PlannedFile, Wishes};
 use crate::domain::transcript::ToolCall;
 
 pub struct Proposal {
     pub plan: Plan,
-    pub revises: Option<TaskId>,
+    pub wishes: Wishes,
 }
 
 #[derive(Deserialize)]
@@ -17,13 +17,24 @@ pub struct Proposal {
 struct Arguments {
     title: String,
     steps: Vec<String>,
-    files: Option<Vec<String>>,
+    files: Option<Vec<File>>,
     expected: Option<Prose>,
     tests: Option<Prose>,
     risks: Option<Prose>,
+    security: Option<Prose>,
     assumptions: Option<Prose>,
     rollback: Option<Prose>,
     revises: Option<String>,
+    follows: Option<String>,
+    hosts: Option<Vec<String>>,
+    boundary: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected an object with `path` and `change`")]
+enum File {
+    Path(String),
+    Described { path: String, change: Option<String> },
 }
 
 /// Asked for one text on "risks", models often give a list.
@@ -43,13 +54,10 @@ impl Proposal {
             Prose::Several(items) => filled(list(items).join("; ")),
         };
         let plan = Plan {
-            title: given.title.split_whitespace().collect::<Vec<_>>().join(" "),
+            title: one_line(&given.title),
             steps: list(given.steps),
-            files: list(given.files.unwrap_or_default())
-                .into_iter()
-                .map(|path| PlannedFile { path, change: String::new() })
-                .collect(),
-            security: None,
+            files: given.files.into_iter().flatten().filter_map(File::planned).collect(),
+            security: prose(given.security),
             expected: prose(given.expected),
             tests: prose(given.tests),
             risks: prose(given.risks),
@@ -59,9 +67,40 @@ impl Proposal {
         if plan.title.is_empty() || plan.steps.is_empty() {
             return Err(bad_arguments(call, "a proposal needs a title and at least one step"));
         }
-        let task =
-            |id: String| task_id(&id).ok_or_else(|| bad_arguments(call, "`revises` is not an id like T12"));
-        Ok(Self { plan, revises: given.revises.and_then(filled).map(task).transpose()? })
+        let task = |name: &str, id: Option<String>| {
+            let refusal = || bad_arguments(call, format!("`{name}` is not an id like T12"));
+            id.and_then(filled).map(|id| task_id(&id).ok_or_else(refusal)).transpose()
+        };
+        let boundary = |name: String| {
+            boundary(&name).ok_or_else(|| bad_arguments(call, "`boundary` is not edit, commit or push"))
+        };
+        let wishes = Wishes {
+            revises: task("revises", given.revises)?,
+            follows: task("follows", given.follows)?,
+            hosts: list(given.hosts.unwrap_or_default()).iter().map(|host| host.to_lowercase()).collect(),
+            boundary: given.boundary.and_then(filled).map(boundary).transpose()?,
+        };
+        Ok(Self { plan, wishes })
+    }
+}
+
+impl File {
+    fn planned(self) -> Option<PlannedFile> {
+        let (path, change) = match self {
+            Self::Path(path) => (path, None),
+            Self::Described { path, change } => (path, change),
+        };
+        Some(PlannedFile { path: filled(path)?, change: one_line(&change.unwrap_or_default()) })
+    }
+}
+
+fn boundary(name: &str) -> Option<Boundary> {
+    match name.to_lowercase().as_str() {
+        "edit" => Some(Boundary::Edit),
+        "commit" => Some(Boundary::Commit),
+        "push" => Some(Boundary::Push),
+        "pr" => Some(Boundary::PullRequest),
+        _ => None,
     }
 }
 

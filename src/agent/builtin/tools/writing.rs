@@ -4,6 +4,8 @@ use anyhow::ensure;
 use serde::Deserialize;
 
 use super::{FILES_PREFIX, activity, output_of};
+use crate::agent::Leave;
+use crate::domain::permission::Ask;
 use crate::domain::policy::Limits;
 use crate::workspace::{CommandOutput, WritableCopy};
 
@@ -22,6 +24,29 @@ impl Writing {
             Self::EditFile { path, .. } => activity("editing", path),
             Self::RunCommand { command } => activity("running", command),
         }
+    }
+
+    /// What a person must allow first, if anything. The error is the result of a write that would fail
+    /// or change nothing, which is not worth their time.
+    pub async fn ask(&self, leave: Leave, copy: &WritableCopy) -> Result<Option<Ask>, String> {
+        self.try_ask(leave, copy).await.map_err(|error| output_of(Err(error)))
+    }
+
+    async fn try_ask(&self, leave: Leave, copy: &WritableCopy) -> anyhow::Result<Option<Ask>> {
+        let (path, diff) = match self {
+            Self::RunCommand { command } => {
+                return Ok(leave.ask_before_commands.then(|| Ask::Command(command.clone())));
+            }
+            Self::WriteFile { .. } | Self::EditFile { .. } if !leave.ask_before_writes => return Ok(None),
+            Self::WriteFile { path, content } => {
+                (path, copy.preview_write(in_repository(path)?, content).await?)
+            }
+            Self::EditFile { path, old, new } => {
+                (path, copy.preview_edit(in_repository(path)?, old, new).await?)
+            }
+        };
+        ensure!(!diff.is_empty(), "{path} is already like that, so nothing was written");
+        Ok(Some(Ask::Write { path: path.clone(), diff }))
     }
 
     pub async fn run(self, copy: &WritableCopy, limits: &Limits) -> String {

@@ -2,6 +2,7 @@
 //!
 //! A request is answered by the next queued [`Script`], else by the responder, which echoes the last
 //! user message until a test replaces it. A history that the provider would refuse gets a 400.
+//! Reviews are kept apart: see [`FakeModel::will_review`].
 
 mod anthropic;
 mod chat_completions;
@@ -10,6 +11,7 @@ mod hold;
 mod ollama;
 mod request;
 mod responses;
+mod review;
 mod script;
 mod wire;
 
@@ -27,6 +29,8 @@ use futures::StreamExt;
 
 pub use self::hold::Hold;
 pub use self::request::{Call, Message, Request, Role};
+pub use self::review::Focus;
+use self::review::Reviews;
 pub use self::script::Script;
 use self::wire::{Frame, Wire};
 use crate::{Server, Watched};
@@ -43,6 +47,7 @@ struct Shared {
     queue: Mutex<VecDeque<Script>>,
     responder: Mutex<Responder>,
     requests: Watched<Vec<Request>>,
+    reviews: Reviews,
 }
 
 type Responder = Box<dyn FnMut(&Request) -> Script + Send>;
@@ -53,6 +58,7 @@ impl FakeModel {
             queue: Mutex::default(),
             responder: Mutex::new(Box::new(Script::echo)),
             requests: Watched::default(),
+            reviews: Reviews::default(),
         });
         let routes = Router::new().fallback(answer).layer(DefaultBodyLimit::max(32 << 20));
         Self { server: Server::start(|_| routes.with_state(shared.clone())).await, shared }
@@ -87,7 +93,7 @@ impl FakeModel {
         self.shared.queue.lock().expect("no panic under the lock").len()
     }
 
-    /// Every request so far, refused ones included.
+    /// Every request of a turn or a build so far, refused ones included.
     pub fn requests(&self) -> Vec<Request> {
         self.shared.requests.read(Vec::clone)
     }
@@ -132,11 +138,14 @@ async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap,
     request.body = body;
     request.refused = request.check(wire.rules()).err();
 
-    let script = match &request.refused {
-        Some(reason) => Script::error(400).with_message(reason),
-        None => shared.script_for(&request),
+    let focus = request.focus();
+    let script = match (&request.refused, focus) {
+        (Some(reason), _) => Script::error(400).with_message(reason),
+        (None, Some(focus)) => shared.reviews.script_for(focus),
+        (None, None) => shared.script_for(&request),
     };
-    let serial = shared.requests.change(|all| {
+    let log = if focus.is_some() { &shared.reviews.requests } else { &shared.requests };
+    let serial = log.change(|all| {
         all.push(request);
         all.len()
     });
