@@ -39,6 +39,13 @@ CREATE TABLE threads (
     PRIMARY KEY (platform, thread, speaker)
 ) /* clustered */;
 
+-- Chats whose id has changed, by their access entry of today.
+CREATE TABLE renamed_chats (
+    place TEXT PRIMARY KEY,
+    former_place TEXT NOT NULL,
+    former_thread TEXT NOT NULL
+) /* clustered */;
+
 CREATE TABLE messages (
     id BIGINT PRIMARY KEY,
     parent BIGINT,

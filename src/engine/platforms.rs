@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use threadgate_adapter::document::Block;
-use threadgate_adapter::{Adapter, Capabilities, Platform};
+use threadgate_adapter::{Adapter, Backoff, Capabilities, Platform, SendError};
 
 use crate::domain::context::Surfaces;
+
+const ATTEMPTS: u32 = 4;
+const LONGEST_THROTTLE: Duration = Duration::from_secs(60);
 
 pub struct Platforms(Vec<Arc<Link>>);
 
@@ -54,5 +58,22 @@ impl Surfaces for Platforms {
 
     fn fits(&self, platform: &Platform, blocks: &[Block]) -> bool {
         self.link(platform).is_none_or(|link| link.adapter.markup().fits(blocks))
+    }
+}
+
+/// Tries a call that is safe to repeat a few times, while its failures look temporary.
+pub async fn persistently<T, F: Future<Output = Result<T, SendError>>>(
+    attempt: impl Fn() -> F,
+) -> Result<T, SendError> {
+    let mut backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(2));
+    loop {
+        let (outcome, pause) = (attempt().await, backoff.next_wait());
+        let wait = match &outcome {
+            _ if backoff.failures() == ATTEMPTS => return outcome,
+            Err(SendError::Throttled(wait)) if *wait <= LONGEST_THROTTLE => *wait,
+            Err(SendError::Transient(_) | SendError::MayHaveLanded(_)) => pause,
+            _ => return outcome,
+        };
+        tokio::time::sleep(wait).await;
     }
 }

@@ -1,6 +1,6 @@
 //! Conversations, the threads that hold them, and their transcripts.
 
-use sqlx::{query, query_scalar};
+use sqlx::{query, query_as, query_scalar};
 use threadgate_adapter::{Platform, Thread, ThreadId, ThreadKind, UserId};
 
 use super::{Result, StoreError, Tx, decode, encode};
@@ -60,6 +60,30 @@ impl Tx {
         .execute(&mut self.connection)
         .await?;
         Ok(())
+    }
+
+    pub async fn rename_chat(
+        &mut self,
+        place: &str,
+        former_place: &str,
+        former_thread: &ThreadId,
+    ) -> Result<()> {
+        query("INSERT INTO renamed_chats (place, former_place, former_thread) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING")
+            .bind(place)
+            .bind(former_place)
+            .bind(former_thread.as_str())
+            .execute(&mut self.connection)
+            .await?;
+        Ok(())
+    }
+
+    /// The access entry and the thread that a chat had before its id changed.
+    pub async fn former_names(&mut self, place: &str) -> Result<Option<(String, ThreadId)>> {
+        let names = query_as::<_, (String, String)>(
+            "SELECT former_place, former_thread FROM renamed_chats WHERE place = $1",
+        );
+        let names = names.bind(place).fetch_optional(&mut self.connection).await?;
+        Ok(names.map(|(place, thread)| (place, ThreadId::new(thread))))
     }
 
     pub async fn save_conversation(&mut self, conversation: &Conversation) -> Result<()> {

@@ -61,6 +61,11 @@ pub trait Adapter: Send + Sync {
         Err(SendError::Unsupported)
     }
 
+    /// A native stream that was begun here before a restart, and never finished.
+    async fn abandoned_stream(&self, _thread: &Thread) -> Result<Option<MessageId>, SendError> {
+        Ok(None)
+    }
+
     /// The last `limit` messages of a thread before this one, oldest first.
     async fn history(&self, _: &Thread, _before: &MessageId, _limit: usize) -> Result<Vec<Quote>, SendError> {
         Ok(Vec::new())

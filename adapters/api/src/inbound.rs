@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{MessageId, Thread, UserId};
+use crate::{MessageId, Thread, ThreadId, UserId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Inbound {
@@ -43,6 +43,11 @@ pub enum Event {
     /// Where the platform does not say who deleted it, the sender's id is empty.
     Deleted {
         message: MessageId,
+    },
+    /// This chat had another id until now. The adapter still delivers what is posted to the old one.
+    Renamed {
+        former_thread: ThreadId,
+        former_place: String,
     },
 }
 

@@ -153,6 +153,13 @@ impl Adapter for Slack {
         }
     }
 
+    async fn abandoned_stream(&self, thread: &Thread) -> Result<Option<MessageId>, SendError> {
+        match address::split_thread(&thread.id) {
+            (channel, Some(root)) => self.outbound.abandoned_stream(channel, root).await,
+            (_, None) => Ok(None),
+        }
+    }
+
     async fn history(
         &self,
         thread: &Thread,

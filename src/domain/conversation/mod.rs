@@ -14,6 +14,7 @@ pub use job::{Answering, End, Gathered, Job};
 pub use request::Request;
 
 use self::queue::Waiting;
+use self::request::Remainder;
 use self::turn::Turn;
 use super::access::{Account, Caller};
 use super::command::Verb;
@@ -39,6 +40,9 @@ pub struct Conversation {
     queue: VecDeque<Waiting>,
     /// Requests whose turn failed, each with a Retry button.
     failed: VecDeque<Waiting>,
+    /// The parts still to come of a request that was refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    unwanted: Option<Remainder>,
     /// Confirmed tasks that are neither accepted nor discarded, oldest first.
     work: Vec<Work>,
     /// The last answer was a question, so a "yes" answers it.
@@ -111,6 +115,7 @@ impl Conversation {
             turn: None,
             queue: VecDeque::new(),
             failed: VecDeque::new(),
+            unwanted: None,
             work: Vec::new(),
             asked: false,
         })

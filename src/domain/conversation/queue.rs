@@ -36,6 +36,7 @@ impl Conversation {
         } else if self.queue.len() < most {
             self.enqueue(Waiting { request, card: context.id(), recorded: None }, context);
         } else {
+            self.unwanted = request.remainder();
             let text = format!(
                 "The queue is full at {most} messages, so I did not take \"{}\". Send it again after the next answer.",
                 excerpt(&request.words.text, 80)

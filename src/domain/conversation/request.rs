@@ -49,12 +49,24 @@ impl Request {
             && (self.open_until.is_some() || self.history_before.is_some() || !self.words.files.is_empty())
     }
 
-    fn awaits_part(&self, account: &Account, message: &Message, now: Timestamp) -> bool {
+    pub(super) fn remainder(&self) -> Option<Remainder> {
+        let (by, has_files) = (self.by.person.account.clone(), !self.words.files.is_empty());
+        Some(Remainder { by, has_files, until: self.open_until? })
+    }
+}
+
+/// The parts of a paste or an album that may still come.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Remainder {
+    by: Account,
+    has_files: bool,
+    until: Timestamp,
+}
+
+impl Remainder {
+    fn includes(&self, account: &Account, message: &Message, now: Timestamp) -> bool {
         // An album's last part looks like the others, so an ordinary message ends it.
-        let is_same_kind = self.words.files.is_empty() == message.attachments.is_empty();
-        self.by.person.account == *account
-            && is_same_kind
-            && self.open_until.is_some_and(|until| now <= until)
+        self.by == *account && self.has_files != message.attachments.is_empty() && now <= self.until
     }
 }
 
@@ -96,9 +108,8 @@ impl Conversation {
     /// Whether this message is the next part of the newest request.
     pub fn awaits_part(&self, account: &Account, message: &Message, now: Timestamp) -> bool {
         let newest = self.queue.back().map(|waiting| &waiting.request);
-        newest
-            .or(self.turn.as_ref().map(|turn| &turn.request))
-            .is_some_and(|it| it.awaits_part(account, message, now))
+        let wanted = newest.or(self.turn.as_ref().map(|turn| &turn.request)).and_then(Request::remainder);
+        wanted.iter().chain(&self.unwanted).any(|remainder| remainder.includes(account, message, now))
     }
 
     pub(super) fn read_request(
@@ -135,6 +146,11 @@ impl Conversation {
         context: &mut Context,
     ) -> Result<(), Refusal> {
         let open_until = message.may_continue.then(|| context.now + PART_GAP);
+        let account = &caller.actor.person.account;
+        if let Some(unwanted) = self.unwanted.take_if(|it| it.includes(account, &message, context.now)) {
+            self.unwanted = open_until.map(|until| Remainder { until, ..unwanted });
+            return Ok(());
+        }
         let mut part = Utterance::of(caller, message, &context.policy.limits)?;
         self.name_files(&mut part);
         let is_queued = !self.queue.is_empty();
@@ -142,6 +158,7 @@ impl Conversation {
         let request =
             newest.or(self.turn.as_mut().map(|turn| &mut turn.request)).ok_or(Refusal::RequestGone)?;
 
+        request.open_until = open_until;
         let mut words = request.words.clone();
         if !words.text.is_empty() && !part.text.is_empty() {
             words.text.push('\n');
@@ -152,12 +169,12 @@ impl Conversation {
         request.words = match words.within(&context.policy.limits) {
             Ok(words) => words,
             Err(refusal) => {
+                self.unwanted = request.remainder();
                 self.refuse_newest(&refusal, context);
                 return Ok(());
             }
         };
         request.message = None;
-        request.open_until = open_until;
         if !is_queued {
             self.restart_turn(context);
         }

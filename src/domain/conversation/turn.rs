@@ -93,6 +93,7 @@ impl Conversation {
     ) {
         let requester = request.by.person.account.user.clone();
         let answering = Answering { post: answer, address: request.address.clone(), requester };
+        request.open_until.take_if(|until| *until < context.now);
         let job = if request.needs_gathering() {
             Job::Gather {
                 answering,

@@ -40,6 +40,8 @@ pub(super) struct Scene<'a> {
 
 impl Applier<'_> {
     pub async fn arrive(mut self, arrival: &Arrival) -> store::Result<Receipt> {
+        let renamed = self.under_former_names(arrival).await?;
+        let arrival = renamed.as_ref().unwrap_or(arrival);
         let inbound = &arrival.inbound;
         let scene = self.locate(arrival).await?;
         let conversation = scene.conversation.as_ref().map_or(scene.fresh_id, |conversation| conversation.id);
@@ -69,6 +71,9 @@ impl Applier<'_> {
             Event::Deleted { message } => {
                 self.amend(inbound, message, conversation::Input::Deleted(message.clone())).await
             }
+            Event::Renamed { former_thread, former_place } => {
+                self.rename(inbound, former_place, former_thread).await
+            }
         };
         match applied {
             Ok(receipt) => Ok(receipt),
@@ -90,7 +95,7 @@ impl Applier<'_> {
                     || message.addressee == threadgate_adapter::Addressee::Bot
             }
             Event::Press(_) | Event::Command(_) => true,
-            Event::Edited { .. } | Event::Deleted { .. } => false,
+            Event::Edited { .. } | Event::Deleted { .. } | Event::Renamed { .. } => false,
         };
         if is_for_us && unless_refused(self.identify(inbound).await)?.is_some() {
             return self.answer_privately(inbound, PARKED.to_owned()).await;
@@ -113,7 +118,8 @@ impl Applier<'_> {
             | Event::Press(_)
             | Event::Command(_)
             | Event::Edited { .. }
-            | Event::Deleted { .. } => Default::default(),
+            | Event::Deleted { .. }
+            | Event::Renamed { .. } => Default::default(),
         };
         let bound = self.tx.bound_conversation(binding_of(inbound)).await?;
         let replied_into = about.conversation.filter(|id| match inbound.thread.kind {
@@ -193,7 +199,7 @@ pub(super) fn address_of(inbound: &Inbound) -> Address {
         Event::Message(message) => Some(&message.id),
         Event::Press(press) => press.message.as_ref(),
         Event::Edited { message, .. } => Some(message),
-        Event::Command(_) | Event::Deleted { .. } => None,
+        Event::Command(_) | Event::Deleted { .. } | Event::Renamed { .. } => None,
     };
     Address {
         thread: inbound.thread.clone(),

@@ -6,6 +6,7 @@ mod arrival;
 mod commands;
 mod message;
 mod pages;
+mod renaming;
 
 use std::collections::VecDeque;
 use std::num::NonZeroU32;

@@ -5,6 +5,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::FutureExt;
 use threadgate_adapter::{Adapter, Call, DeliveryKey, Document, MessageId, SendError, Thread, View};
@@ -13,16 +14,21 @@ use super::Delivery;
 use super::compose::{compose, unformatted};
 use crate::domain::excerpt::byte_size;
 use crate::domain::letter::{Content, Letter};
+use crate::engine::platforms::persistently;
 use crate::store::{Parcel, outlasting_outages};
 
 /// Added to a part's number when it is posted anew, since the old key still names the deleted message.
 const REPOSTED: u8 = 0x80;
+/// The thread's next letter waits no longer than this for a sign to come down.
+const TAKING_DOWN: Duration = Duration::from_secs(5);
 
 pub struct Courier<'d> {
     delivery: &'d Delivery,
     adapter: &'d dyn Adapter,
     /// The messages that show the letter, by part. `None` until they have been looked up.
     shown: Option<BTreeMap<u8, MessageId>>,
+    /// What the first of them shows, if a preview left it.
+    previewed: Option<View>,
     doubt: Doubt,
     /// A typing sign or status is up.
     has_sign: bool,
@@ -52,7 +58,15 @@ struct Round {
 
 impl<'d> Courier<'d> {
     pub fn new(delivery: &'d Delivery, adapter: &'d dyn Adapter) -> Self {
-        Self { delivery, adapter, shown: None, doubt: Doubt::None, has_sign: false, round: None }
+        Self {
+            delivery,
+            adapter,
+            shown: None,
+            previewed: None,
+            doubt: Doubt::None,
+            has_sign: false,
+            round: None,
+        }
     }
 
     pub async fn deliver(&mut self, parcel: &Arc<Parcel>) -> Result<(), SendError> {
@@ -91,12 +105,12 @@ impl<'d> Courier<'d> {
     async fn find_messages(&mut self, parcel: &Parcel) -> BTreeMap<u8, MessageId> {
         let post = parcel.letter.id;
         if let Some(trace) = self.delivery.close_preview(post).await {
-            self.has_sign = trace.has_sign;
+            (self.has_sign, self.previewed) = (trace.has_sign, trace.view);
             self.doubt = if trace.in_doubt { Doubt::Otherwise } else { Doubt::None };
             return trace.message.into_iter().map(|message| (0, message)).collect();
         }
         if parcel.is_inherited {
-            self.doubt = Doubt::Otherwise;
+            (self.doubt, self.has_sign) = (Doubt::Otherwise, true);
         } else if matches!(parcel.letter.content, Content::Notice(_)) {
             return BTreeMap::new();
         }
@@ -149,6 +163,11 @@ impl<'d> Courier<'d> {
     ) -> Result<(), SendError> {
         let thread = &parcel.letter.to.thread;
         if round.views.is_empty() {
+            if self.doubt != Doubt::None && shown.is_empty() {
+                // Posting under its key is the only way to learn of a message whose response was lost.
+                self.doubt = Doubt::AsItIs;
+                self.show(&parcel.letter, &Document::text("…").into(), round, shown).await?;
+            }
             while let Some(message) = shown.first_entry() {
                 self.pace(thread, Call::Edit).await;
                 match self.adapter.delete(message.get()).await {
@@ -208,6 +227,9 @@ impl<'d> Courier<'d> {
     ) -> Result<(), SendError> {
         let thread = &letter.to.thread;
         let is_editable = view.upload.is_none() && view.only_for.is_none() && view.asks_reply.is_none();
+        if self.previewed.take().as_ref() == Some(view) {
+            return Ok(());
+        }
         if let Entry::Vacant(vacancy) = shown.entry(round.part) {
             self.check_upload(view).await?;
             let part = if round.is_repost { round.part | REPOSTED } else { round.part };
@@ -275,8 +297,8 @@ impl<'d> Courier<'d> {
             let _ = tokio::fs::remove_file(path).await;
         }
         if std::mem::take(&mut self.has_sign) {
-            // A sign runs out by itself, so this is not worth a second try.
-            let _ = self.adapter.show_activity(thread, None).await;
+            let taken_down = persistently(|| self.adapter.show_activity(thread, None));
+            let _ = tokio::time::timeout(TAKING_DOWN, taken_down.boxed()).await;
         }
     }
 }

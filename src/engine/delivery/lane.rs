@@ -18,6 +18,8 @@ use crate::store::Parcel;
 pub struct Lane {
     queue: VecDeque<Waiting>,
     arrival: Arc<Notify>,
+    /// Fires, and is replaced, whenever all that is left can wait.
+    caught_up: CancellationToken,
     emptied: CancellationToken,
 }
 
@@ -54,6 +56,15 @@ impl Delivery {
             None => lane.queue.push_back(Waiting { parcel: Arc::new(parcel), can_wait }),
         }
         lane.arrival.notify_one();
+    }
+
+    /// Resolves when the thread has no decision or answer left to send.
+    pub(super) async fn caught_up(&self, thread: &Thread) {
+        let is_behind = |lane: &&Lane| lane.queue.iter().any(|waiting| !waiting.can_wait);
+        let signal = locked(&self.lanes).get(thread).filter(is_behind).map(|lane| lane.caught_up.clone());
+        if let Some(signal) = signal {
+            signal.cancelled().await;
+        }
     }
 
     async fn drain(self: Arc<Self>, link: Arc<Link>, thread: Thread) {
@@ -100,8 +111,12 @@ impl Delivery {
     /// Closes the lane if it is empty.
     fn next_in(&self, thread: &Thread) -> Option<(Waiting, Arc<Notify>)> {
         let mut lanes = locked(&self.lanes);
-        let lane = lanes.get(thread)?;
-        if let Some(next) = lane.queue.iter().find(|waiting| !waiting.can_wait).or(lane.queue.front()) {
+        let lane = lanes.get_mut(thread)?;
+        let urgent = lane.queue.iter().find(|waiting| !waiting.can_wait);
+        if urgent.is_none() {
+            std::mem::take(&mut lane.caught_up).cancel();
+        }
+        if let Some(next) = urgent.or(lane.queue.front()) {
             return Some((next.clone(), lane.arrival.clone()));
         }
         lane.emptied.cancel();

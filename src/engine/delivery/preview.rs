@@ -13,7 +13,6 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use super::lane::Lane;
 use super::{Delivery, locked};
 use crate::domain::conversation::Answering;
 use crate::domain::excerpt::excerpt;
@@ -28,6 +27,8 @@ const BEFORE_SIGN: Duration = Duration::from_millis(300);
 const BEFORE_TOOL_LINE: Duration = Duration::from_millis(1500);
 const THINKING: &str = "thinking";
 const BETWEEN_UPDATES: Duration = Duration::from_millis(300);
+/// How long a finished answer waits for a sign in flight, which would otherwise outlive it.
+const SIGN_GRACE: Duration = Duration::from_secs(1);
 /// No platform's message holds more, so the rest need not be kept or parsed.
 const MOST_PREVIEWED: usize = 48 << 10;
 
@@ -40,6 +41,8 @@ pub struct Preview {
 struct Draft {
     /// The only run that may write, since a steered turn's old run ends a moment after its new one starts.
     author: RunId,
+    /// The author is still at work. Once it ends, the answer is only a commit away.
+    is_live: bool,
     text: String,
     activity: Option<String>,
 }
@@ -50,6 +53,8 @@ pub struct Trace {
     pub message: Option<MessageId>,
     /// It may have left a message that we never heard of.
     pub in_doubt: bool,
+    /// What the message is known to show.
+    pub view: Option<View>,
     pub has_sign: bool,
 }
 
@@ -76,6 +81,10 @@ impl Feed {
         self.change(|draft| draft.activity = Some(excerpt(activity, 80)));
     }
 
+    pub fn silence(&self) {
+        self.change(|draft| draft.is_live = false);
+    }
+
     fn change(&self, change: impl FnOnce(&mut Draft)) {
         self.draft.send_if_modified(|draft| (draft.author == self.run).then(|| change(draft)).is_some());
     }
@@ -88,8 +97,12 @@ impl Delivery {
         let (answering, run) = (job.answering(), claim.lease.run);
         let link = self.platforms.link(&answering.address.thread.platform).filter(|_| !claim.is_cancelled)?;
         let has_no_sign = link.adapter.sign(&answering.address.thread) == Sign::None;
-        let blank =
-            || Draft { author: run, text: String::new(), activity: has_no_sign.then(|| THINKING.to_owned()) };
+        let blank = || Draft {
+            author: run,
+            is_live: true,
+            text: String::new(),
+            activity: has_no_sign.then(|| THINKING.to_owned()),
+        };
         let mut previews = locked(&self.previews);
         let preview =
             previews.entry(answering.post).and_modify(|open| drop(open.draft.send_replace(blank())));
@@ -102,6 +115,7 @@ impl Delivery {
                 answering: answering.clone(),
                 draft: draft.subscribe(),
                 closing: closing.clone(),
+                signs_ending: closing.child_token(),
                 began: Instant::now(),
             };
             Preview { draft, closing, shower: tokio::spawn(shower.run(claim.lease.is_inherited())) }
@@ -124,6 +138,8 @@ struct Shower {
     answering: Answering,
     draft: watch::Receiver<Draft>,
     closing: CancellationToken,
+    /// Fires on closing, or sooner once a sign would only be in the way.
+    signs_ending: CancellationToken,
     began: Instant,
 }
 
@@ -132,6 +148,9 @@ struct Screen {
     stream: Stream,
     is_native: bool,
     shown: String,
+    view: Option<View>,
+    /// The words have outgrown one message, so the rest comes with the finished answer.
+    is_full: bool,
 }
 
 impl Shower {
@@ -139,41 +158,75 @@ impl Shower {
         let post = self.answering.post;
         let key = DeliveryKey { id: post.0, part: 0, in_doubt: false };
         let stream = Stream { key, requester: self.answering.requester.clone(), message: None, sent: 0 };
-        let mut screen = Screen { stream, is_native: !is_inherited, shown: String::new() };
+        let mut screen =
+            Screen { stream, is_native: !is_inherited, shown: String::new(), view: None, is_full: false };
         if is_inherited {
-            let found = self.delivery.store.read((), move |tx, ()| tx.messages_of(post).boxed()).await;
-            screen.stream.message = found.unwrap_or_default().remove(&0);
+            screen.stream.message = self.find_earlier_preview().boxed().await;
             screen.stream.key.in_doubt = true;
         }
-        let mut has_sign = is_inherited;
-        tokio::join!(
-            self.closing.run_until_cancelled(self.keep_sign_up(&mut has_sign)),
-            self.show_words(&mut screen)
-        );
+        let (has_sign, ()) = tokio::join!(self.keep_sign_up(), self.show_words(&mut screen));
         let Stream { key, message, .. } = screen.stream;
-        Trace { in_doubt: key.in_doubt && message.is_none(), message, has_sign }
+        Trace {
+            in_doubt: key.in_doubt && message.is_none(),
+            message,
+            view: screen.view,
+            has_sign: has_sign || is_inherited,
+        }
+    }
+
+    /// The message that showed this turn before a restart.
+    async fn find_earlier_preview(&self) -> Option<MessageId> {
+        let post = self.answering.post;
+        let stored = self.delivery.store.read((), move |tx, ()| tx.messages_of(post).boxed()).await;
+        if let Some(message) = stored.unwrap_or_default().remove(&0) {
+            return Some(message);
+        }
+        let abandoned = self.adapter.abandoned_stream(self.thread()).await.ok()??;
+        self.remember(abandoned.clone());
+        Some(abandoned)
     }
 
     fn thread(&self) -> &Thread {
         &self.answering.address.thread
     }
 
-    async fn keep_sign_up(&self, has_sign: &mut bool) {
-        let (mut draft, refresh) = (self.draft.clone(), self.adapter.capabilities().activity_refresh);
-        sleep_until(self.began + BEFORE_SIGN).await;
-        loop {
-            self.pace(Call::Activity).await;
-            let line = draft.borrow().activity.clone();
-            *has_sign = true;
-            match self.adapter.show_activity(self.thread(), Some(line.as_deref().unwrap_or(THINKING))).await {
-                Err(SendError::Throttled(wait)) => sleep(wait).await,
-                Err(SendError::Unsupported | SendError::Rejected(_)) => return,
-                Ok(()) | Err(_) => sleep(BETWEEN_UPDATES).await,
-            }
-            let has_room = self.adapter.sign(self.thread()) == Sign::Status;
-            let changed = draft.wait_for(|draft| has_room && draft.activity != line).map(drop);
-            let _ = tokio::time::timeout(refresh.saturating_sub(BETWEEN_UPDATES), changed).await;
+    /// True if a sign may be up.
+    async fn keep_sign_up(&self) -> bool {
+        let mut has_sign = false;
+        let mut next = self.first_sign().boxed();
+        while self.signs_ending.run_until_cancelled(next).await.is_some() {
+            let line = self.draft.borrow().activity.clone();
+            has_sign = true;
+            let outcome = tokio::select! {
+                outcome = self.adapter.show_activity(self.thread(), Some(line.as_deref().unwrap_or(THINKING))) => outcome,
+                () = self.closing.cancelled().then(|()| sleep(SIGN_GRACE)) => break,
+            };
+            next = match outcome {
+                Err(SendError::Throttled(wait)) => sleep(wait).then(|()| self.pace(Call::Activity)).boxed(),
+                Ok(()) | Err(SendError::Transient(_) | SendError::MayHaveLanded(_)) => {
+                    self.next_sign(line).boxed()
+                }
+                Err(_) => break,
+            };
         }
+        has_sign
+    }
+
+    async fn first_sign(&self) {
+        sleep_until(self.began + BEFORE_SIGN).await;
+        // The turn before takes its sign down once its answer is out, and would take this one with it.
+        self.delivery.caught_up(self.thread()).await;
+        self.pace(Call::Activity).await;
+    }
+
+    /// Waits until the sign that shows `line` is out of date or about to run out.
+    async fn next_sign(&self, line: Option<String>) {
+        sleep(BETWEEN_UPDATES).await;
+        let (mut draft, refresh) = (self.draft.clone(), self.adapter.capabilities().activity_refresh);
+        let has_room = self.adapter.sign(self.thread()) == Sign::Status;
+        let changed = draft.wait_for(|draft| has_room && draft.activity != line).map(drop);
+        let _ = tokio::time::timeout(refresh.saturating_sub(BETWEEN_UPDATES), changed).await;
+        self.pace(Call::Activity).await;
     }
 
     async fn show_words(&self, screen: &mut Screen) {
@@ -186,8 +239,13 @@ impl Shower {
             if let Some(message) = screen.stream.message.clone().filter(|_| !had_message) {
                 self.remember(message);
             }
+            if screen.stream.message.is_some() && self.adapter.sign(self.thread()) == Sign::Typing {
+                // Only a new message ends typing, and the finished answer will be an edit.
+                self.signs_ending.cancel();
+            }
             pause = BETWEEN_UPDATES;
             match outcome {
+                Ok(()) if screen.is_full => {}
                 Ok(()) => screen.shown = markdown,
                 Err(SendError::Throttled(wait)) => pause = wait,
                 Err(SendError::Transient(_)) => {}
@@ -209,10 +267,7 @@ impl Shower {
         }
         let mut draft = self.draft.clone();
         loop {
-            draft
-                .wait_for(|draft| self.words_of(draft).is_some_and(|words| words != screen.shown))
-                .await
-                .ok()?;
+            draft.wait_for(|draft| self.news_in(draft, screen).is_some()).await.ok()?;
             if draft.borrow().text.is_empty() && self.began.elapsed() < BEFORE_TOOL_LINE {
                 let words = draft.wait_for(|draft| !draft.text.is_empty()).map(drop);
                 let _ = tokio::time::timeout_at(self.began + BEFORE_TOOL_LINE, words).await;
@@ -220,14 +275,20 @@ impl Shower {
             if screen.shown.is_empty() {
                 sleep(BEFORE_WORDS).await;
                 // An earlier answer may still be on its way, and must stay earlier.
-                let earlier = locked(&self.delivery.lanes).get(self.thread()).map(Lane::emptied);
-                futures::future::OptionFuture::from(earlier).await;
+                self.delivery.caught_up(self.thread()).await;
             }
             self.pace(screen.next_call()).await;
-            if let Some(words) = self.words_of(&draft.borrow()).filter(|words| *words != screen.shown) {
+            if let Some(words) = self.news_in(&draft.borrow(), screen) {
                 return Some(words);
             }
         }
+    }
+
+    fn news_in(&self, draft: &Draft, screen: &Screen) -> Option<String> {
+        let is_shown = |words: &String| {
+            if screen.is_full { words.starts_with(&screen.shown) } else { *words == screen.shown }
+        };
+        self.words_of(draft).filter(|words| draft.is_live && !is_shown(words))
     }
 
     fn words_of(&self, draft: &Draft) -> Option<String> {
@@ -241,7 +302,8 @@ impl Shower {
     }
 
     async fn update(&self, screen: &mut Screen, markdown: &str) -> Result<(), SendError> {
-        let Screen { stream, is_native, shown } = screen;
+        let Screen { stream, is_native, shown, view: shown_view, is_full } = screen;
+        *is_full = false;
         let markup = self.adapter.markup();
         let mut body = Document::from_markdown(markdown);
         if body.is_blank() {
@@ -249,8 +311,8 @@ impl Shower {
         }
         body.blocks.extend(Document::text("…").blocks);
         if !markup.fits(&body.blocks) {
-            if !shown.is_empty() {
-                // The rest comes with the finished answer.
+            *is_full = !shown.is_empty() && markdown.starts_with(shown.as_str());
+            if *is_full {
                 return Ok(());
             }
             body = body.split(markup).next().unwrap_or_default();
@@ -264,25 +326,49 @@ impl Shower {
             return self.adapter.stream(self.thread(), stream, markdown).await;
         }
         let view = View { reply_to: self.answering.address.reply_to.clone(), ..body.into() };
-        match &stream.message {
-            Some(message) => self.adapter.edit(message, &view).await,
-            None => {
-                self.adapter.post(self.thread(), &view, stream.key).await.map(|id| stream.message = Some(id))
+        match (&stream.message, shown_view.take()) {
+            (Some(_), Some(same)) if same == view => {}
+            (Some(message), _) => self.adapter.edit(message, &view).await?,
+            (None, _) => {
+                stream.message = Some(self.adapter.post(self.thread(), &view, stream.key).await?);
+                if stream.key.in_doubt {
+                    // It may be a message from before the restart, with other words.
+                    return Ok(());
+                }
             }
         }
+        *shown_view = Some(view);
+        Ok(())
     }
 
+    /// Waits for budget. A run that has ended takes none, and waits here for its successor.
     async fn pace(&self, call: Call) {
-        self.delivery.pacer.spare(self.adapter.budgets(self.thread(), call)).await;
-        self.delivery.pacer.admit(self.adapter.budgets(self.thread(), call)).await;
+        let mut draft = self.draft.clone();
+        while draft.wait_for(|draft| draft.is_live).await.is_ok() {
+            let admitted = async {
+                self.delivery.pacer.spare(self.adapter.budgets(self.thread(), call)).await;
+                self.delivery.pacer.admit(self.adapter.budgets(self.thread(), call)).await;
+            };
+            tokio::select! {
+                biased;
+                _ = draft.wait_for(|draft| !draft.is_live).map(drop) => {}
+                () = admitted => return,
+            }
+        }
+        self.closing.cancelled().await;
     }
 
     /// So that after a crash the finished answer replaces this message, and does not follow it.
     fn remember(&self, message: MessageId) {
         let about = About { conversation: Some(self.conversation), reply_means: None };
         let (post, platform) = (self.answering.post, self.thread().platform.clone());
-        drop(self.delivery.store.write((platform, message, about), move |tx, (platform, message, about)| {
-            tx.remember_post((post, 0), platform, message, about).boxed()
+        let stored =
+            self.delivery.store.write((platform, message, about), move |tx, (platform, message, about)| {
+                tx.remember_post((post, 0), platform, message, about).boxed()
+            });
+        tokio::spawn(stored.map(move |outcome| match outcome {
+            Ok(()) => tracing::debug!(post = post.0, "a preview is on record"),
+            Err(error) => tracing::warn!(%error, "a preview could not be recorded"),
         }));
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::TryStreamExt;
 use futures::future::join_all;
-use threadgate_adapter::{Adapter, Backoff, MessageId, SendError, Thread};
+use threadgate_adapter::{Adapter, MessageId, SendError, Thread};
 use tokio::io::{AsyncWriteExt, BufWriter};
 
 use super::Runs;
@@ -14,12 +14,11 @@ use crate::attachments::Kind;
 use crate::domain::conversation::Gathered;
 use crate::domain::excerpt::{byte_size, excerpt};
 use crate::domain::transcript::SentFile;
+use crate::engine::platforms::persistently;
 
 /// The parts of a paste or an album come well within this of each other.
 const LINGER: Duration = Duration::from_millis(700);
 const HISTORY: usize = 100;
-const ATTEMPTS: u32 = 4;
-const LONGEST_THROTTLE: Duration = Duration::from_secs(60);
 
 impl Runs {
     /// What cannot be had is named among the problems, and the rest goes ahead.
@@ -100,20 +99,4 @@ async fn download(adapter: &dyn Adapter, file: &SentFile, most: u64, folder: &Pa
     draft.flush().await.map_err(unsaved)?;
     draft.get_ref().sync_all().await.map_err(unsaved)?;
     draft_path.persist(folder.join(&file.name)).map_err(|failure| unsaved(failure.error))
-}
-
-async fn persistently<T, F: Future<Output = Result<T, SendError>>>(
-    attempt: impl Fn() -> F,
-) -> Result<T, SendError> {
-    let mut backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(2));
-    loop {
-        let (outcome, pause) = (attempt().await, backoff.next_wait());
-        let wait = match &outcome {
-            _ if backoff.failures() == ATTEMPTS => return outcome,
-            Err(SendError::Throttled(wait)) if *wait <= LONGEST_THROTTLE => *wait,
-            Err(SendError::Transient(_) | SendError::MayHaveLanded(_)) => pause,
-            _ => return outcome,
-        };
-        tokio::time::sleep(wait).await;
-    }
 }

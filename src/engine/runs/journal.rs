@@ -94,6 +94,7 @@ impl<'r, S: Subject> Reporter<'r, S> {
     }
 
     pub async fn end(&self, report: Report<S::End>) {
+        self.feed.iter().for_each(Feed::silence);
         let Err(error) = self.report(report).await else { return };
         tracing::error!(run = self.lease.run.0, %error, "a run's end could not be applied");
         if self.report(Report::Failed(INTERNAL_ERROR.to_owned())).await.is_err() {

@@ -40,6 +40,10 @@ impl Outbound {
         Ok(())
     }
 
+    pub async fn abandoned_stream(&self, channel: &str, root: &str) -> Result<Option<MessageId>, SendError> {
+        self.find_own(&Place::new(channel, Some(root)), is_stream).await
+    }
+
     /// Succeeds too if Slack or a user has ended it already.
     pub(super) async fn end_stream(&self, message: &MessageId) -> Result<(), SendError> {
         let (channel, ts) = address::split_message(message)?;
@@ -63,12 +67,11 @@ impl Outbound {
         let started = attempt(self.api.session()?.chat_start_stream(&request)).await;
         let message = match started.map_err(SendError::from) {
             Ok(started) => address::message_id(&started.channel.0, &started.ts.0),
-            // A stream starts without metadata, which sets it apart from all else that we post.
             Err(SendError::MayHaveLanded(cause)) => {
                 let recent = address::ts(Timestamp::now() - JUST_NOW);
-                let is_stream =
-                    |found: &Message| found.ts > recent && found.metadata.is_none() && found.files.is_empty();
-                self.find_own(place, is_stream).await?.ok_or(SendError::Transient(cause))?
+                self.find_own(place, |found| found.ts > recent && is_stream(found))
+                    .await?
+                    .ok_or(SendError::Transient(cause))?
             }
             Err(error) => return Err(error),
         };
@@ -86,6 +89,11 @@ impl Outbound {
             result => result.map(drop),
         }
     }
+}
+
+/// A stream starts without metadata, which sets it apart from all else that we post.
+fn is_stream(message: &Message) -> bool {
+    message.metadata.is_none() && message.files.is_empty()
 }
 
 /// Slack parses a stream's Markdown itself. An invisible space breaks every mention, link and entity, and

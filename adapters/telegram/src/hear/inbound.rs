@@ -34,8 +34,11 @@ impl Translator<'_> {
 
     fn said(&self, message: &Message) -> Option<Inbound> {
         if let Some(new) = message.migrate_to_chat_id {
-            let (old, new) = (address::access_entry(message.chat.id), address::access_entry(new));
-            tracing::warn!(old, new, "a Telegram group became a supergroup; update any entry that names it");
+            let former_thread = message.destination().thread().id;
+            let event =
+                Event::Renamed { former_thread, former_place: address::access_entry(message.chat.id) };
+            let place = Destination { chat: new, topic: None };
+            return Some(inbound(format!("migration:{new}"), message.sender()?, place, event));
         }
         let mut attachments = message.attachments();
         let mut words = Words::of(message, self.me);

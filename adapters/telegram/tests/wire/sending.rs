@@ -80,7 +80,9 @@ async fn a_group_is_followed_when_it_becomes_a_supergroup() {
     let heard = rig.hear(ANA, &rig.fake.group(), "hello").await;
     let (old_card, _) = rig.post(&heard.thread, &card()).await;
     let supergroup = rig.fake.migrate_group(ANA);
-    assert_eq!(rig.heard().await.len(), 1);
+    let renamed =
+        Event::Renamed { former_thread: heard.thread.id.clone(), former_place: heard.places[0].clone() };
+    assert_eq!(rig.heard().await[1].event, renamed);
 
     assert_eq!(rig.adapter.edit(&old_card, &text("Running")).await, Err(SendError::MessageGone));
     rig.adapter.show_activity(&heard.thread, Some("")).await.unwrap();
