@@ -1,6 +1,6 @@
 //! What the agent can read of the files that people send, and what they are told when it cannot.
 
-mod files;
+pub mod files;
 
 use std::path::PathBuf;
 
@@ -18,8 +18,8 @@ use threadgate_fakes::Server;
 
 use self::files::{compound_file, docx, pdf, xlsx, zip};
 
-const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR";
-const OGG: &[u8] = b"OggS\0\x02\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\x01\x13OpusHead\x01\x01";
+pub const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR";
+pub const OGG: &[u8] = b"OggS\0\x02\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\x01\x13OpusHead\x01\x01";
 const MP4: &[u8] = b"\0\0\0\x18ftypisom\0\0\0\0isommp42";
 
 /// A file in a conversation's folder. Its name says nothing of its kind.
@@ -149,7 +149,7 @@ proptest! {
     }
 }
 
-const TOTAL: &str = "BT /F 12 Tf 72 700 Td (Total 42) Tj ET";
+pub const TOTAL: &str = "BT /F 12 Tf 72 700 Td (Total 42) Tj ET";
 
 #[tokio::test]
 async fn a_pdf_is_read_by_page_and_a_bad_page_costs_only_itself() {

@@ -1,6 +1,7 @@
 mod configuration;
 mod decoding;
 mod harness;
+mod native;
 mod operation;
 mod providers;
 mod rules;

@@ -44,6 +44,8 @@ pub struct World {
     pub log: Watched<Log>,
     /// Holds the configuration file, and the state in `state`.
     pub home: TempDir,
+    /// For the next start. Waiting for a message needs at least `debug`.
+    pub log_level: &'static str,
     switched_on: Vec<Platform>,
     config: Table,
     secrets: BTreeMap<&'static str, String>,
@@ -63,6 +65,7 @@ impl World {
             repo: TestRepo::new(&FILES),
             log: Watched::default(),
             home: TempDir::with_prefix("scenario").unwrap(),
+            log_level: "debug",
             switched_on: Vec::new(),
             config: Table::new(),
             secrets: [("MODEL_KEY", "fake-model-key".to_owned())].into(),
@@ -107,6 +110,11 @@ impl World {
         self
     }
 
+    pub fn unset_secret(&mut self, name: &str) -> &mut Self {
+        self.secrets.remove(name);
+        self
+    }
+
     /// Sets a platform's tokens, and makes the access lists name the usual people on all that are on.
     pub fn switch_on(&mut self, platform: Platform) -> Chat {
         let chat = self.chat_on(platform);
@@ -123,6 +131,10 @@ impl World {
 
     pub async fn use_postgres(&mut self) {
         self.postgres = Some(Postgres::create().await);
+    }
+
+    pub fn use_sqlite(&mut self) {
+        self.postgres = None;
     }
 
     pub fn chat(&self) -> Chat {
@@ -209,7 +221,7 @@ impl World {
             .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
             .env("HOME", self.home.path())
             .env("THREADGATE_CONFIG", self.config_file())
-            .env("THREADGATE_LOG", "debug")
+            .env("THREADGATE_LOG", self.log_level)
             .envs(self.postgres.as_ref().map(|database| ("THREADGATE_DATABASE_URL", database.url())))
             .envs(&self.secrets);
         command

@@ -97,6 +97,7 @@ impl FakeSlack {
 
     /// Presses the stop button of a thread's status, and waits for the acknowledgement.
     pub async fn press_stop(&self, user: User, thread: &Place) {
+        self.workspace.expect("a stop button", |it| it.processing.contains(thread).then_some(())).await;
         self.workspace.change(|workspace| workspace.press_stop(user, thread));
         self.acknowledged().await;
     }

@@ -115,6 +115,10 @@ impl World {
     pub fn stop_draft(&mut self, at: Spot) {
         let draft = self.take_down_sign(at).and_then(|sign| sign.stoppable_draft);
         let mut stopped = json!({ "chat": world::chat(at.chat), "draft_id": draft.expect("a stop button") });
+        // A private chat has its user's name.
+        let owner = self.messages.values().map(|message| &message["from"]).find(|from| from["id"] == at.chat);
+        stopped["chat"]["first_name"] =
+            owner.expect("a message that the draft answers")["first_name"].clone();
         merge(&mut stopped, json!({ "message_thread_id": at.topic }));
         self.tell("stopped_message_generation", stopped);
     }
