@@ -6,7 +6,7 @@ use threadgate_slack::Transport;
 use url::Url;
 
 use super::Options;
-use crate::config::{Config, ModelConfig, Price, RepoConfig};
+use crate::config::{BOUNDARIES, Config, ModelConfig, Price, RepoConfig};
 use crate::domain::access::{Principal, Role};
 use crate::domain::policy::{Limits, RepoPolicy};
 use crate::workspace::Workspaces;
@@ -96,13 +96,23 @@ impl Summary {
     }
 
     fn repo(&mut self, repo: &RepoConfig, policy: &RepoPolicy) {
-        self.row(&format!("repository {}", repo.name), repo.path.display());
+        let place = repo.origin.as_ref().map_or(repo.path.to_string_lossy(), |origin| (&origin.url).into());
+        self.row(&format!("repository {}", repo.name), place);
         self.row("  base", repo.base.as_deref().unwrap_or("its default branch"));
         repo.setup.iter().for_each(|command| self.row("  setup", command));
         repo.checks.iter().for_each(|command| self.row("  check", command));
         repo.env.iter().for_each(|(name, _)| self.row("  env", name));
         repo.mounts.iter().for_each(|mount| self.row("  mount", mount.display()));
         self.row("  git_author", format!("{} <{}>", repo.git_author.name, repo.git_author.email));
+        for (name, _) in BOUNDARIES.iter().filter(|(_, boundary)| *boundary == repo.boundary) {
+            self.row("  on_accept", name);
+        }
+        if let Some(forge) = &repo.forge {
+            let kind = forge.kind.map_or("the remote's", |kind| kind.name());
+            let api = forge.api.as_ref().map(|api| format!(" at {}", public(api))).unwrap_or_default();
+            self.row("  forge", format!("{kind}{api}, with a token"));
+        }
+        self.row("  modes", policy.modes.iter().map(|mode| mode.name()).collect::<Vec<_>>().join(", "));
         let lists = [
             ("  members", policy.members.as_ref()),
             ("  approvers", policy.approvers.as_ref()),

@@ -54,7 +54,7 @@ impl Config {
         let models = models::read(&root, &env, &file);
         let transcription = models::read_transcription(&root, &env);
         // Last, so that it can refuse to hand any of the secrets above to commands.
-        let (repos, repo_policies) = repos::read(&root, &env, folder, sources.repo.as_deref());
+        let (repos, repo_policies) = repos::read(&root, &env, folder, &state_dir, sources.repo.as_deref());
         check_outside_agents(&root);
         keys.borrow().report_unknown(&report);
 

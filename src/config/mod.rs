@@ -10,6 +10,7 @@ mod limits;
 mod load;
 mod models;
 mod platforms;
+mod remote;
 mod report;
 mod repos;
 mod sandbox;
@@ -20,5 +21,9 @@ mod values;
 pub use access::check_principal;
 pub use load::Sources;
 pub use report::ConfigError;
+pub use repos::BOUNDARIES;
 pub use sandbox::{Backend, SandboxConfig};
-pub use settings::{Config, GitAuthor, ModelConfig, Price, Provider, RepoConfig, TranscriptionConfig};
+pub use settings::{
+    Config, ForgeConfig, ForgeKind, GitAuthor, Login, ModelConfig, Origin, Price, Provider, RepoConfig,
+    TranscriptionConfig,
+};

@@ -7,21 +7,43 @@ use super::environment::{Environment, variable_name};
 use super::keys::same_word;
 use super::table::{Parsed, Table};
 use super::values::{self, count, existing, flag, one_of, text};
-use super::{GitAuthor, RepoConfig, access};
-use crate::domain::policy::RepoPolicy;
+use super::{ForgeConfig, GitAuthor, Origin, RepoConfig, access, remote};
+use crate::domain::plan::Boundary;
+use crate::domain::policy::{Mode, RepoPolicy};
 
 type Repo = (RepoConfig, RepoPolicy);
+
+/// As `on_accept` spells them.
+pub const BOUNDARIES: [(&str, Boundary); 4] = [
+    ("edit", Boundary::Edit),
+    ("commit", Boundary::Commit),
+    ("push", Boundary::Push),
+    ("pr", Boundary::PullRequest),
+];
+
+/// The keys that hold secrets.
+type Remote = (Option<Origin>, Option<ForgeConfig>);
 
 /// The one that `--repo` names comes first, and the rest in the order of the file.
 pub(super) fn read(
     root: &Table,
     env: &Environment,
     folder: &Path,
+    state_dir: &Path,
     argument: Option<&Path>,
 ) -> (Vec<RepoConfig>, Vec<RepoPolicy>) {
     let tables = root.named_tables("repos");
-    let mut repos: Vec<Repo> =
-        tables.iter().filter_map(|(name, table)| repo(name, table, env, folder)).collect();
+    // All of these come first, so that no repository can hand another's token to commands.
+    let remotes: Vec<Remote> = tables
+        .iter()
+        .map(|(_, table)| {
+            (table.get("url", |url| remote::origin(url, env, folder)), remote::forge(table, env))
+        })
+        .collect();
+    let described = tables.iter().zip(remotes);
+    let mut repos: Vec<Repo> = described
+        .filter_map(|((name, table), remote)| repo(name, table, remote, env, folder, state_dir))
+        .collect();
     if let Some(path) = argument {
         let added = repository_at(path).and_then(|path| put_first(&mut repos, path));
         root.report.check(None, added.map_err(|message| format!("--repo: {message}")));
@@ -45,6 +67,9 @@ fn put_first(repos: &mut Vec<Repo>, path: PathBuf) -> Parsed<()> {
     let repo = RepoConfig {
         name: name.clone(),
         path,
+        origin: None,
+        boundary: Boundary::Commit,
+        forge: None,
         base: None,
         setup: Vec::new(),
         checks: Vec::new(),
@@ -57,11 +82,23 @@ fn put_first(repos: &mut Vec<Repo>, path: PathBuf) -> Parsed<()> {
     Ok(())
 }
 
-fn repo(name: &str, table: &Table, env: &Environment, folder: &Path) -> Option<Repo> {
-    check_promises(table);
-    let parse_path = |value: &str| repository_at(&values::path(value, folder)?);
-    let path =
-        if table.has("url") { table.get("path", parse_path) } else { table.require("path", parse_path) };
+fn repo(
+    name: &str,
+    table: &Table,
+    (origin, forge): Remote,
+    env: &Environment,
+    folder: &Path,
+    state_dir: &Path,
+) -> Option<Repo> {
+    let (path, usual_boundary) = if table.has("url") {
+        if table.has("path") {
+            table.error("path", "a repository has either a `path` or a `url`");
+        }
+        (Some(state_dir.join("clones").join(RepoConfig::folder_name(name))), Boundary::Push)
+    } else {
+        (table.require("path", |value| repository_at(&values::path(value, folder)?)), Boundary::Commit)
+    };
+    let boundary = table.get("on_accept", |value| one_of(value, &BOUNDARIES)).unwrap_or(usual_boundary);
     let base = table.get("base", branch);
     let setup = table.list("setup", text).unwrap_or_default();
     let checks = table.list("checks", text).unwrap_or_default();
@@ -70,20 +107,23 @@ fn repo(name: &str, table: &Table, env: &Environment, folder: &Path) -> Option<R
     let hosts = table.list("hosts", super::sandbox::host).unwrap_or_default();
     let git_author = table.get("git_author", author).unwrap_or_else(default_author);
     let policy = policy(name, table);
-    Some((
-        RepoConfig {
-            name: name.to_owned(),
-            path: path?,
-            base,
-            setup,
-            checks,
-            env,
-            mounts,
-            hosts,
-            git_author,
-        },
-        policy,
-    ))
+    let (name, path) = (name.to_owned(), path?);
+    let repo = RepoConfig {
+        name,
+        path,
+        origin,
+        boundary,
+        forge,
+        base,
+        setup,
+        checks,
+        env,
+        mounts,
+        hosts,
+        git_author,
+    };
+    check_together(table, &repo, &policy);
+    Some((repo, policy))
 }
 
 fn policy(name: &str, table: &Table) -> RepoPolicy {
@@ -95,31 +135,46 @@ fn policy(name: &str, table: &Table) -> RepoPolicy {
         default_in: table.list("default_in", access::entry).unwrap_or_default(),
         approvals: table.get("approvals", count).and_then(NonZeroUsize::new).unwrap_or(open.approvals),
         self_approval: table.get("self_approval", flag).unwrap_or(open.self_approval),
-        modes: open.modes,
+        modes: modes(table).unwrap_or(open.modes),
         name: open.name,
     }
 }
 
-/// A setting that this version lacks is an error if ignoring it would change what a button does.
-fn check_promises(table: &Table) {
-    if table.has("url") {
-        table.error("url", "this version does not clone. Clone the repository yourself, and set `path`");
+fn modes(table: &Table) -> Option<Vec<Mode>> {
+    let written =
+        table.list("modes", |value| Ok(one_of(value, &Mode::ALL.map(|mode| (mode.name(), mode)))))?;
+    if written.is_empty() {
+        table.error("modes", "name at least one mode, such as \"governed\"");
     }
-    let boundaries = [("edit", false), ("commit", true), ("push", false), ("pr", false)];
-    if table.get("on_accept", |value| one_of(value, &boundaries)) == Some(false) {
-        table.error("on_accept", "this version has only \"commit\", where Accept leaves a local branch");
-    }
-    let modes = [("governed", true), ("ask", false), ("direct", false), ("auto", false)];
-    match table.list("modes", |value| one_of(value, &modes)).as_deref() {
-        Some([false, ..]) => {
-            table.error("modes", "this version has only \"governed\", which must come first")
+    let mut modes = Vec::new();
+    for mode in written {
+        match mode {
+            Ok(mode) if modes.contains(&mode) => {}
+            Ok(mode) => modes.push(mode),
+            Err(message) => table.error("modes", message),
         }
-        Some(all) if all.contains(&false) => {
-            table.warn("modes", "ignored: this version has only \"governed\"")
-        }
-        Some(_) | None => {}
     }
-    table.ignore(&["forge_url", "forge_token_env"], "this version opens no pull requests");
+    Some(modes)
+}
+
+fn check_together(table: &Table, repo: &RepoConfig, policy: &RepoPolicy) {
+    let lack = "needs working files, which a `url` or a bare repository does not have";
+    if repo.boundary == Boundary::Edit && !repo.has_working_files() {
+        table.error("on_accept", format!("\"edit\" {lack}"));
+    }
+    if repo.boundary == Boundary::PullRequest && !table.has("forge_token_env") {
+        table.error("on_accept", "\"pr\" needs a token. Set `forge_token_env` to the name of its variable");
+    }
+    for name in policy.modes.iter().filter(|mode| mode.works_in_place()).map(|mode| mode.name()) {
+        if !repo.has_working_files() {
+            table.error("modes", format!("\"{name}\" {lack}"));
+        } else if policy.approvals.get() > 1 {
+            table.error(
+                "modes",
+                format!("\"{name}\" lets one person change files, but `approvals` is above 1"),
+            );
+        }
+    }
 }
 
 fn command_variables(table: &Table, env: &Environment) -> Vec<(String, String)> {

@@ -8,6 +8,7 @@ use secrecy::SecretString;
 use url::Url;
 
 use super::sandbox::SandboxConfig;
+use crate::domain::plan::Boundary;
 use crate::domain::policy::Policy;
 
 #[derive(Debug)]
@@ -97,8 +98,12 @@ pub struct Price {
 #[derive(Clone, Debug)]
 pub struct RepoConfig {
     pub name: String,
-    /// Absolute.
+    /// Absolute. With an `origin`, it is where our clone goes.
     pub path: PathBuf,
+    pub origin: Option<Origin>,
+    /// The furthest that an accepted change may go.
+    pub boundary: Boundary,
+    pub forge: Option<ForgeConfig>,
     /// `None` is the repository's own default branch.
     pub base: Option<String>,
     pub setup: Vec<String>,
@@ -109,6 +114,55 @@ pub struct RepoConfig {
     /// What a proposal may ask to reach: names or addresses in lower case, each with an optional port.
     pub hosts: Vec<String>,
     pub git_author: GitAuthor,
+}
+
+impl RepoConfig {
+    /// What a repository of ours that belongs to this name is called in `state_dir`.
+    pub fn folder_name(name: &str) -> String {
+        url::form_urlencoded::byte_serialize(name.as_bytes()).chain([".git"]).collect()
+    }
+
+    /// A clone of ours and a bare repository have none.
+    pub fn has_working_files(&self) -> bool {
+        self.path.join(".git").exists()
+    }
+}
+
+/// A repository's `url`.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    /// Without the login, so it may be shown.
+    pub url: String,
+    pub login: Option<Login>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Login {
+    pub user: SecretString,
+    pub password: SecretString,
+}
+
+/// What is not given is worked out from the remote.
+#[derive(Clone, Debug)]
+pub struct ForgeConfig {
+    pub kind: Option<ForgeKind>,
+    pub api: Option<Url>,
+    pub token: SecretString,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ForgeKind {
+    GitHub,
+    GitLab,
+}
+
+impl ForgeKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::GitHub => "GitHub",
+            Self::GitLab => "GitLab",
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, MutexGuard};
 
 use super::error::{Result, WorkspaceError};
 use super::git::Git;
@@ -14,7 +14,6 @@ use crate::domain::plan::{Base, CommitId};
 const RECENT: Duration = Duration::from_secs(30);
 /// Longer, so that an upstream that hangs does not slow every turn.
 const RETRY_AFTER: Duration = Duration::from_secs(5 * 60);
-const FETCH_PATIENCE: Duration = Duration::from_secs(20);
 const FETCHED: &str = "refs/fetched";
 
 #[derive(Clone, Copy, Debug)]
@@ -23,9 +22,21 @@ pub enum Freshness {
     Recent,
 }
 
+impl Freshness {
+    /// A question waits less long for the network than a proposal does.
+    pub fn patience(self) -> Duration {
+        Duration::from_secs(match self {
+            Self::Now => 60,
+            Self::Recent => 20,
+        })
+    }
+}
+
+/// Our own repository beside the user's, for what is fetched from their remote and what is delivered to it.
 #[derive(Debug)]
 pub struct Upstream {
-    git_dir: PathBuf,
+    pub git_dir: PathBuf,
+    preparing: Mutex<()>,
     last_fetch: Mutex<Option<Fetch>>,
 }
 
@@ -33,16 +44,54 @@ pub struct Upstream {
 struct Fetch {
     ended: Instant,
     good_for: Duration,
-    commit: Option<String>,
+    commit: Option<CommitId>,
+}
+
+/// Others who want to fetch wait for it, and then use what it got.
+pub struct FetchTurn<'a> {
+    last: MutexGuard<'a, Option<Fetch>>,
+    pub is_due: bool,
 }
 
 impl Upstream {
     pub fn new(git_dir: PathBuf) -> Self {
-        Self { git_dir, last_fetch: Mutex::default() }
+        Self { git_dir, preparing: Mutex::default(), last_fetch: Mutex::default() }
     }
 
     pub fn objects(&self) -> PathBuf {
         self.git_dir.join("objects")
+    }
+
+    pub fn git(&self, name: &'static str) -> Git {
+        Git::new(&self.git_dir, name)
+    }
+
+    /// For a ref whose writers take turns, so that a lock can only be left from one that was killed.
+    pub async fn unlock(&self, name: &str) {
+        let _ = tokio::fs::remove_file(self.git_dir.join(format!("{name}.lock"))).await;
+    }
+
+    pub async fn turn_to_fetch(&self, freshness: Freshness) -> FetchTurn<'_> {
+        let asked = Instant::now();
+        let last = self.last_fetch.lock().await;
+        let is_due = last.as_ref().is_none_or(|fetch| match freshness {
+            Freshness::Now => fetch.ended < asked,
+            Freshness::Recent => fetch.ended + fetch.good_for < asked,
+        });
+        FetchTurn { last, is_due }
+    }
+}
+
+impl FetchTurn<'_> {
+    pub fn record(&mut self, repo: &str, fetched: Result<()>, commit: Option<CommitId>) {
+        let good_for = match fetched {
+            Ok(()) => RECENT,
+            Err(error) => {
+                tracing::warn!(repo, %error, "could not fetch, so the base may be out of date");
+                RETRY_AFTER
+            }
+        };
+        *self.last = Some(Fetch { ended: Instant::now(), good_for, commit });
     }
 }
 
@@ -71,11 +120,14 @@ impl<'a> Branch<'a> {
 
 impl Repository {
     pub async fn base(&self, freshness: Freshness) -> Result<Base> {
+        self.refresh_clone(freshness).await?;
         let list = self.git("for-each-ref", None).args([Branch::FORMAT, "refs/heads", "refs/remotes/origin"]);
         let listing = list.text().await?;
         let branches: Vec<_> = listing.lines().map(Branch::parse).collect();
         let repo = || self.config.name.clone();
-        let name = self.config.base.as_deref().or_else(|| default_branch(&branches));
+        // A clone's own `HEAD` is its remote's default branch.
+        let of_clone = self.config.origin.as_ref().and_then(|_| checked_out(&branches));
+        let name = self.config.base.as_deref().or(of_clone).or_else(|| default_branch(&branches));
         let name = name.ok_or_else(|| WorkspaceError::NoDefaultBranch(repo()))?;
 
         let (local, tracking) = (format!("refs/heads/{name}"), format!("refs/remotes/origin/{name}"));
@@ -85,68 +137,41 @@ impl Repository {
 
         // Commits that exist only here are the user's newest work, so upstream wins only when it has them all.
         let commit = match self.upstream_commit(branch, freshness).await {
-            Some(upstream) if self.is_ancestor(branch.commit, &upstream).await => upstream,
-            _ => branch.commit.to_owned(),
+            Some(upstream) if self.is_ancestor(branch.commit, &upstream.0).await => upstream,
+            _ => CommitId(branch.commit.to_owned()),
         };
-        Ok(Base { branch: name.to_owned(), commit: CommitId(commit) })
+        Ok(Base { branch: name.to_owned(), commit })
     }
 
-    async fn is_ancestor(&self, older: &str, newer: &str) -> bool {
-        let asked = self.git("merge-base", None).args(["--is-ancestor", older, newer]);
+    pub async fn is_ancestor(&self, older: &str, newer: &str) -> bool {
+        let asked = self.git("merge-base", None).args(["--is-ancestor", "--end-of-options", older, newer]);
         older == newer || asked.holds().await.unwrap_or(false)
     }
 
     /// An upstream that cannot be reached leaves what was last fetched from it.
-    async fn upstream_commit(&self, branch: Branch<'_>, freshness: Freshness) -> Option<String> {
+    async fn upstream_commit(&self, branch: Branch<'_>, freshness: Freshness) -> Option<CommitId> {
         if matches!(branch.remote, "" | ".") {
             return None;
         }
-        let asked = Instant::now();
-        let is_stale = |fetch: &Fetch| match freshness {
-            Freshness::Now => fetch.ended < asked,
-            Freshness::Recent => fetch.ended + fetch.good_for < asked,
-        };
-        let mut last = self.upstream.last_fetch.lock().await;
-        if last.as_ref().is_none_or(is_stale) {
-            let mut good_for = RECENT;
-            if self.fetch(branch).await.is_err() {
-                good_for = RETRY_AFTER;
-                // Git's complaint is left out, since it can quote a URL that holds a token.
-                tracing::warn!(
-                    repo = self.config.name,
-                    "could not fetch the base branch; `git fetch` shows why"
-                );
-            }
-            let fetched = Git::new(&self.upstream.git_dir, "rev-parse").args(["--verify", FETCHED]);
-            *last = Some(Fetch { commit: fetched.text().await.ok(), ended: Instant::now(), good_for });
+        let mut turn = self.upstream.turn_to_fetch(freshness).await;
+        if turn.is_due {
+            let fetched = self.fetch(branch, freshness).await;
+            let commit = self.upstream.git("rev-parse").commit(FETCHED).await.ok().flatten();
+            turn.record(&self.config.name, fetched, commit);
         }
-        last.as_ref()?.commit.clone()
+        turn.last.as_ref()?.commit.clone()
     }
 
-    async fn fetch(&self, branch: Branch<'_>) -> Result<()> {
-        let git_dir = &self.upstream.git_dir;
-        self.init_borrower(git_dir, None).await?;
-        // Fetches take turns, so a lock can only be left from one that was killed.
-        let _ = tokio::fs::remove_file(git_dir.join(format!("{FETCHED}.lock"))).await;
-        let settings = [
-            // The user's remotes and credential helpers.
-            format!("include.path={}", self.git_dir.join("config").display()),
-            // A task may still stand on a commit that upstream has since dropped.
-            "gc.pruneExpire=never".to_owned(),
-        ];
-        let fetch = Git::as_operator(&self.root, &settings, "fetch")
-            .env("GIT_DIR", git_dir)
-            .args([
-                "--quiet",
-                "--no-tags",
-                "--no-prune",
-                "--no-filter",
-                "--no-recurse-submodules",
-                "--refmap=",
-                "--",
-            ])
-            .args([branch.remote, &format!("+{}:{FETCHED}", branch.remote_ref)]);
-        fetch.within(FETCH_PATIENCE).run().await.map(drop)
+    async fn fetch(&self, branch: Branch<'_>, freshness: Freshness) -> Result<()> {
+        let remote = self.remote(branch.remote.to_owned()).await?;
+        self.upstream.unlock(FETCHED).await;
+        let fetch = remote.fetch(&format!("+{}:{FETCHED}", branch.remote_ref));
+        fetch.within(freshness.patience()).run().await.map(drop)
+    }
+
+    pub async fn prepare_upstream(&self) -> Result<()> {
+        let _turn = self.upstream.preparing.lock().await;
+        self.init_borrower(&self.upstream.git_dir, None).await
     }
 }
 
@@ -158,7 +183,10 @@ fn default_branch<'a>(branches: &[Branch<'a>]) -> Option<&'a str> {
     let of_origin = find(branches, "refs/remotes/origin/HEAD");
     of_origin.and_then(|head| head.points_to.strip_prefix("refs/remotes/origin/")).or_else(|| {
         let usual = find(branches, "refs/heads/main").or_else(|| find(branches, "refs/heads/master"));
-        let branch = usual.or_else(|| branches.iter().find(|branch| branch.is_checked_out).copied())?;
-        branch.name.strip_prefix("refs/heads/")
+        usual.map_or_else(|| checked_out(branches), |branch| branch.name.strip_prefix("refs/heads/"))
     })
+}
+
+fn checked_out<'a>(branches: &[Branch<'a>]) -> Option<&'a str> {
+    branches.iter().find(|branch| branch.is_checked_out)?.name.strip_prefix("refs/heads/")
 }

@@ -1,7 +1,7 @@
 //! What can go wrong, in words fit for a person or a model.
 
-use std::io;
 use std::path::PathBuf;
+use std::{fmt, io};
 
 pub(super) type Result<T, E = WorkspaceError> = std::result::Result<T, E>;
 
@@ -18,6 +18,33 @@ pub enum WorkspaceError {
          `base` in [repos.{0}]"
     )]
     NoDefaultBranch(String),
+    #[error("the repository \"{repo}\" could not be cloned: {cause}")]
+    CouldNotClone { repo: String, cause: String },
+    #[error("the repository \"{0}\" has no remote to push to. Add one named origin")]
+    NoRemote(String),
+    #[error("the repository \"{0}\" has no working files to edit")]
+    NoWorkingFiles(String),
+    #[error("nothing was written, because these files have changed since the task's base: {0}")]
+    FilesChanged(Paths),
+    #[error("nothing was written, because a submodule cannot be changed in the working files: {0}")]
+    ChangesSubmodules(Paths),
+    #[error(
+        "these files belong in Git LFS, where threadgate cannot store them. Take them out of the change: {0}"
+    )]
+    LargeFiles(Paths),
+    #[error("nothing was pushed, because {0} has moved since this work began. Rebase it and check again")]
+    BranchMoved(String),
+    #[error(
+        "nothing was pushed, because that would also publish {commits} commit(s) of {branch} that the remote lacks. \
+         Push {branch} first, or rebase the work if they were dropped"
+    )]
+    BaseNotPushed { branch: String, commits: usize },
+    #[error("{branch} is pushed, but its pull request could not be opened: {cause}")]
+    PushedOnly { branch: String, cause: String },
+    #[error("it is not clear where the pull requests of \"{repo}\" go. {advice}")]
+    UnknownForge { repo: String, advice: &'static str },
+    #[error("{forge} {problem}")]
+    Forge { forge: &'static str, problem: String },
     #[error("\"{0}\" is not a branch, tag or commit of this repository")]
     UnknownRef(String),
     #[error("\"{path}\" {problem}")]
@@ -38,6 +65,28 @@ pub enum WorkspaceError {
     Git { command: String, cause: String },
     #[error("could not {action}: {cause}")]
     Io { action: String, cause: io::Error },
+}
+
+/// Shown as a list that is short enough for a message.
+#[derive(Debug)]
+pub struct Paths(Vec<PathBuf>);
+
+impl From<Vec<PathBuf>> for Paths {
+    fn from(mut paths: Vec<PathBuf>) -> Self {
+        paths.sort();
+        Self(paths)
+    }
+}
+
+impl fmt::Display for Paths {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let named: Vec<_> = self.0.iter().take(20).map(|path| path.to_string_lossy()).collect();
+        f.write_str(&named.join(", "))?;
+        match self.0.len() - named.len() {
+            0 => Ok(()),
+            more => write!(f, " and {more} more"),
+        }
+    }
 }
 
 /// Each completes a sentence that starts with the path.

@@ -11,6 +11,7 @@ use tokio::process::Command;
 
 use super::error::{Result, WorkspaceError, failed_to};
 use crate::config::GitAuthor;
+use crate::domain::plan::CommitId;
 
 const SETTINGS: [&str; 7] = [
     "core.hooksPath=/dev/null",
@@ -105,6 +106,19 @@ impl Git {
         self.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", quote_existing(stores).join(":"))
     }
 
+    /// Makes a `fetch` take from another repository on this machine, and do nothing besides.
+    pub fn locally_from(self, git_dir: &Path) -> Self {
+        self.env("GIT_ALLOW_PROTOCOL", "file")
+            .args([
+                "--quiet",
+                "--no-tags",
+                "--no-write-fetch-head",
+                "--no-auto-gc",
+                "--no-recurse-submodules",
+            ])
+            .arg(git_dir)
+    }
+
     pub fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
         self.input = input.into();
         self
@@ -128,6 +142,18 @@ impl Git {
 
     pub async fn text(self) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.run().await?).trim_end_matches('\n').to_owned())
+    }
+
+    /// Makes a `rev-parse` look up one commit.
+    pub async fn commit(self, revision: &str) -> Result<Option<CommitId>> {
+        self.args(["--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])
+            .printed_commit()
+            .await
+    }
+
+    pub async fn printed_commit(self) -> Result<Option<CommitId>> {
+        let printed = self.read(usize::MAX).await?;
+        Ok(printed.found.then(|| CommitId(String::from_utf8_lossy(&printed.bytes).trim_end().to_owned())))
     }
 
     /// For commands that answer with their exit status.
@@ -179,8 +205,15 @@ impl Git {
 
 fn failure(command: &str, complaint: &str) -> WorkspaceError {
     let lines = complaint.lines().map(|line| line.trim().trim_start_matches("fatal: "));
-    let cause = lines.filter(|line| !line.is_empty()).take(6).collect::<Vec<_>>().join(" ");
+    let lines = lines.filter(|line| !line.is_empty() && !line.starts_with("hint:")).take(6);
+    let cause = lines.flat_map(|line| line.split(' ')).map(without_login).collect::<Vec<_>>().join(" ");
     WorkspaceError::Git { command: command.to_owned(), cause }
+}
+
+/// Git quotes a remote's URL, whose user or password may be a token.
+fn without_login(word: &str) -> String {
+    let parts = word.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1)));
+    parts.map_or_else(|| word.to_owned(), |(scheme, place)| format!("{scheme}://{place}"))
 }
 
 /// The items of a listing made with `-z`.

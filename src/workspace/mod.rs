@@ -3,13 +3,16 @@
 //! Only [`Workspaces::deliver`] writes to a user's repository, and only a [`WritableCopy`] runs commands.
 
 mod base;
+mod clone;
 mod copy;
 mod delivery;
 mod error;
+mod forge;
 mod git;
 mod inspection;
 mod path;
 mod reader;
+mod remote;
 mod repository;
 mod sandbox;
 mod text;
@@ -23,7 +26,8 @@ use self::base::Freshness;
 use self::copy::Copies;
 pub use self::copy::WritableCopy;
 use self::error::Result;
-pub use self::error::{PathProblem, WorkspaceError};
+pub use self::error::{PathProblem, Paths, WorkspaceError};
+pub use self::forge::PullRequest;
 use self::path::PrivatePaths;
 pub use self::reader::{Page, Reader, Search};
 use self::repository::Repository;
@@ -31,6 +35,7 @@ pub use self::sandbox::CommandOutput;
 use self::sandbox::Sandbox;
 use crate::config::Config;
 use crate::domain::approval::{AcceptedChange, ConfirmedPlan, UnconfinedLeave};
+use crate::domain::delivery::{Delivery, Destination};
 use crate::domain::ids::TaskId;
 use crate::domain::plan::{Base, CommitId, Terms};
 
@@ -42,7 +47,7 @@ pub struct Workspaces {
 }
 
 impl Workspaces {
-    /// Checks that each configured path is a Git repository. It writes nothing.
+    /// Checks that each configured path is a Git repository. It writes nothing, and clones nothing yet.
     pub async fn open(config: &Config) -> Result<Self> {
         let private = PrivatePaths::of(config);
         let repos = try_join_all(config.repos.iter().map(|repo| Repository::open(repo, config, &private)));
@@ -82,6 +87,29 @@ impl Workspaces {
         }
     }
 
+    /// What a proposal that follows a delivery starts from, and that delivery if the proposal continues it.
+    pub async fn starting_point(
+        &self,
+        repo: &str,
+        follows: Option<&Delivery>,
+    ) -> Result<(Base, Option<Delivery>)> {
+        self.repo(repo)?.starting_point(follows).await
+    }
+
+    /// What the work should be rebased onto, if its base or the branch that it continues has moved.
+    pub async fn newer_base(&self, terms: &Terms) -> Result<Option<Base>> {
+        let (newest, _) = self.starting_point(&terms.repo, terms.continues.as_ref()).await?;
+        Ok(Some(newest)
+            .filter(|newest| newest.branch == terms.base.branch && newest.commit != terms.base.commit))
+    }
+
+    /// `None` if the delivery opened none, or the repository no longer has a token for its forge.
+    pub fn pull_request(&self, repo: &str, delivery: &Delivery) -> Option<PullRequest> {
+        let Destination::PullRequest { number, .. } = delivery.destination else { return None };
+        let repo = self.repo(repo).ok().filter(|repo| repo.config.forge.is_some())?.clone();
+        Some(PullRequest { repo, target: delivery.base.branch.clone(), number })
+    }
+
     /// Makes the task's copy and runs `setup` in it, or opens the copy that it has already.
     /// The leave matters only on a machine with no sandbox, where it names all the commands that may run.
     pub async fn open_copy(
@@ -108,12 +136,13 @@ impl Workspaces {
         delivery::write_diff(repo, &self.copies.folder(task), &terms.base.commit, commit, to).await
     }
 
-    /// Leaves the accepted commit on a new branch, and gives that branch's name.
-    pub async fn deliver(&self, change: &AcceptedChange) -> Result<String> {
+    /// Takes the accepted commit as far as its terms say. `description` is the Markdown for a pull request.
+    /// After a failure or a crash, calling it again finishes the same delivery.
+    pub async fn deliver(&self, change: &AcceptedChange, description: &str) -> Result<Delivery> {
         let repo = self.repo(&change.plan().terms().repo)?;
         let folder = self.copies.folder(change.plan().task());
         let _held = folder.hold().await;
-        delivery::deliver(repo, &folder, change).await
+        delivery::deliver(repo, &folder, change, description).await
     }
 
     /// False before the task's copy is made, and once it is removed or lost.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use secrecy::SecretString;
 use tokio::fs;
+use tokio::sync::{Mutex, OnceCell};
 
 use super::base::Upstream;
 use super::error::{PathProblem, Result, WorkspaceError, failed_to};
@@ -11,6 +12,7 @@ use super::git::{self, Git};
 use super::path::{PrivatePaths, RepoPath};
 use super::reader::GuidanceCache;
 use crate::config::{Config, RepoConfig};
+use crate::domain::plan::CommitId;
 use crate::domain::policy::Limits;
 
 #[derive(Debug)]
@@ -24,43 +26,71 @@ pub struct Repository {
     pub root: PathBuf,
     /// Shared by all of its working trees.
     pub git_dir: PathBuf,
-    object_format: String,
+    pub is_bare: bool,
+    /// Held by a delivery, so that two never choose one name or write one file.
+    pub delivering: Mutex<()>,
+    /// A clone's is not known before it is made.
+    object_format: OnceCell<String>,
     /// Our own files that lie inside it, whether committed or not.
     hidden: Vec<RepoPath>,
 }
 
 impl Repository {
     pub async fn open(repo: &RepoConfig, config: &Config, private: &PrivatePaths) -> Result<Self> {
+        let folder_name = RepoConfig::folder_name(&repo.name);
+        let as_clone = Self {
+            config: repo.clone(),
+            limits: config.policy.limits.clone(),
+            secrets: config.secrets.clone(),
+            guidance: GuidanceCache::default(),
+            upstream: Upstream::new(config.state_dir.join("upstreams").join(folder_name)),
+            root: repo.path.clone(),
+            git_dir: repo.path.clone(),
+            is_bare: true,
+            delivering: Mutex::default(),
+            object_format: OnceCell::new(),
+            hidden: Vec::new(),
+        };
+        if repo.origin.is_some() {
+            return Ok(as_clone);
+        }
         let unusable = |cause: String| WorkspaceError::UnusableRepo {
             repo: repo.name.clone(),
             path: repo.path.clone(),
             cause,
         };
         let facts = Git::as_operator(&repo.path, &[], "rev-parse")
-            .args(["--show-object-format", "--path-format=absolute", "--git-common-dir", "--show-cdup"])
+            .args(["--is-bare-repository", "--show-object-format"])
+            .args(["--path-format=absolute", "--git-common-dir", "--show-cdup"])
             .text()
             .await
             .map_err(|error| unusable(error.to_string()))?;
         let mut facts = facts.lines();
-        let [object_format, git_dir, way_up] = std::array::from_fn(|_| facts.next().unwrap_or_default());
+        let [is_bare, object_format, git_dir, way_up] =
+            std::array::from_fn(|_| facts.next().unwrap_or_default());
         let root = repo.path.join(way_up).canonicalize().map_err(|error| unusable(error.to_string()))?;
         let hidden: Vec<_> =
             private.inside(&root).filter_map(|path| RepoPath::parse(&path.to_string_lossy()).ok()).collect();
         if hidden.iter().any(RepoPath::is_root) {
             return Err(unusable("it is also `state_dir`, which needs a folder of its own".to_owned()));
         }
-        let folder_name: String = url::form_urlencoded::byte_serialize(repo.name.as_bytes()).collect();
+        let object_format = object_format.to_owned().into();
         Ok(Self {
-            config: repo.clone(),
-            limits: config.policy.limits.clone(),
-            secrets: config.secrets.clone(),
-            guidance: GuidanceCache::default(),
-            upstream: Upstream::new(config.state_dir.join("upstreams").join(format!("{folder_name}.git"))),
             root,
             git_dir: git_dir.into(),
-            object_format: object_format.to_owned(),
+            is_bare: is_bare == "true",
+            object_format,
             hidden,
+            ..as_clone
         })
+    }
+
+    pub async fn branch_tip(&self, branch: &str) -> Result<Option<CommitId>> {
+        self.git("rev-parse", None).commit(&format!("refs/heads/{branch}")).await
+    }
+
+    pub async fn has_commit(&self, commit: &CommitId) -> Result<bool> {
+        self.git("cat-file", None).args(["-e", &commit.0]).holds().await
     }
 
     /// For reading: it also sees what was fetched from upstream, and the objects of one more store.
@@ -92,7 +122,8 @@ impl Repository {
     pub async fn init(&self, git_dir: &Path) -> Result<()> {
         let folders = fs::DirBuilder::new().recursive(true).mode(0o700).create(git_dir.join("info")).await;
         folders.map_err(failed_to(format!("create {}", git_dir.display())))?;
-        let format = format!("--object-format={}", self.object_format);
+        let ask = || self.git("rev-parse", None).arg("--show-object-format").text();
+        let format = format!("--object-format={}", self.object_format.get_or_try_init(ask).await?);
         Git::new(git_dir, "init").args(["--quiet", "--bare", "--template=", &format]).run().await.map(drop)
     }
 
@@ -101,14 +132,22 @@ impl Repository {
         self.init(git_dir).await?;
         let stores: Vec<_> = also.into_iter().chain([self.git_dir.join("objects")]).collect();
         let alternates = git::quote_existing(&stores).join("\n");
-        let written = fs::write(git_dir.join("objects/info/alternates"), alternates).await;
+        let written = replace(&git_dir.join("objects/info/alternates"), alternates.as_bytes()).await;
         written.map_err(failed_to("share the repository's objects"))?;
         for name in ["shallow", "info/exclude"] {
             if self.git_dir.join(name).is_file() {
-                let copied = fs::copy(self.git_dir.join(name), git_dir.join(name)).await;
-                copied.map_err(failed_to(format!("copy the repository's {name} file")))?;
+                let copied =
+                    async { replace(&git_dir.join(name), &fs::read(self.git_dir.join(name)).await?).await };
+                copied.await.map_err(failed_to(format!("copy the repository's {name} file")))?;
             }
         }
         Ok(())
     }
+}
+
+/// In one step, since another Git may be reading it.
+async fn replace(file: &Path, content: &[u8]) -> std::io::Result<()> {
+    let draft = file.with_extension("new");
+    fs::write(&draft, content).await?;
+    fs::rename(draft, file).await
 }

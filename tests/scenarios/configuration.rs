@@ -232,7 +232,7 @@ on_accept = "commit"
 modes = ["governed", "ask"]
 hosts = ["packages.example.com"]
 forge_url = "https://forge.example.com"
-forge_token_env = "FORGE_TOKEN"
+forge = "gitlab"
 env = ["UNSET"]
 [agents.claude]
 acp = ["claude-agent-acp"]
@@ -245,9 +245,8 @@ person_day_usd = 25
 day_usd = 200
 "#;
     validate_file(harmless).shows(&[]).says(&[
-        "warning: ~/.config/threadgate/threadgate.toml:5: repos.shop.modes: ignored",
-        ":7: repos.shop.forge_url: ignored",
-        ":8: repos.shop.forge_token_env: ignored",
+        "warning: ~/.config/threadgate/threadgate.toml:7: repos.shop.forge_url: ignored",
+        ":8: repos.shop.forge: ignored",
         ":9: repos.shop.env: UNSET is not set",
         ":10: agents: ignored",
         ":13: mcp: ignored",
@@ -263,9 +262,8 @@ modes = ["auto", "governed"]
 "#;
     validate_file(promising).refuses(&[
         ":1: assistant: only \"builtin\"",
-        ":3: repos.shop.url: this version does not clone",
-        ":4: repos.shop.on_accept: this version has only \"commit\"",
-        ":5: repos.shop.modes: this version has only \"governed\"",
+        ":4: repos.shop.on_accept: \"pr\" needs a token",
+        ":5: repos.shop.modes: \"auto\" needs working files",
     ]);
 }
 

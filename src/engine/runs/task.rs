@@ -8,6 +8,7 @@ use super::journal::Reporter;
 use super::{Runs, failed, internal};
 use crate::agent::{Brief, BuildEnd, Leave, RunError};
 use crate::domain::approval::ConfirmedPlan;
+use crate::domain::delivery::Destination;
 use crate::domain::ids::{ConversationId, TaskId};
 use crate::domain::outcome::Outcome;
 use crate::domain::plan::{CommitId, Terms};
@@ -29,7 +30,13 @@ impl Runs {
             Job::Build(plan) => self.build(plan, reporter).await,
             Job::Check { plan, summary } => self.check(plan, summary, reporter).await,
             Job::Deliver(change) => {
-                workspaces.deliver(change).await.map(|branch| End::Delivered { branch }).map_err(failed)
+                let branch = match workspaces.deliver(change, "").await.map_err(failed)?.destination {
+                    Destination::Branch(branch)
+                    | Destination::Pushed(branch)
+                    | Destination::PullRequest { branch, .. } => branch,
+                    Destination::WorkingFiles => change.plan().terms().base.branch.clone(),
+                };
+                Ok(End::Delivered { branch })
             }
             Job::RemoveCopy => workspaces.remove_copy(id).await.map(|()| End::CopyRemoved).map_err(failed),
             Job::Diff { conversation, terms, commit, to } => {

@@ -44,6 +44,10 @@ impl Reader {
             }
             Source::Copy { .. } => None,
         };
+        let own = match own {
+            None => self.repo.pushed_tip(name.trim_start_matches("origin/")).await,
+            own => own,
+        };
         match own {
             Some(commit) if steps.is_empty() => Ok(commit.0),
             Some(commit) => self.look_up(&format!("{}{steps}", commit.0)).await?.ok_or_else(unknown),
@@ -69,10 +73,9 @@ impl Reader {
     }
 
     async fn look_up(&self, revision: &str) -> Result<Option<String>> {
-        let parse = self.git("rev-parse").args(["--verify", "--quiet", "--end-of-options"]);
-        match parse.arg(format!("{revision}^{{commit}}")).text().await {
+        match self.git("rev-parse").commit(revision).await {
             Err(WorkspaceError::Git { .. }) => Ok(None),
-            commit => commit.map(Some),
+            commit => Ok(commit?.map(|commit| commit.0)),
         }
     }
 }

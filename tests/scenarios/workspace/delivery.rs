@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use super::site::{BRANCH, Site, TASK, TITLE, Task, assert_refused};
+use super::site::{BRANCH, Site, TASK, TITLE, Task, assert_refused, branch_of};
 
 async fn changed(site: &Site) -> Task {
     let task = site.start().await;
@@ -30,7 +30,7 @@ async fn nothing_is_written_before_accept_and_only_a_branch_by_it() {
         .unwrap();
     assert!(site.repo.contents() == before);
 
-    assert_eq!(task.workspaces.deliver(&task.accept(&change)).await.unwrap(), BRANCH);
+    assert_eq!(branch_of(&task.workspaces.deliver(&task.accept(&change), "").await.unwrap()), BRANCH);
     let mut after = site.repo.contents();
     after.retain(|path, _| {
         before.contains_key(path) || !(path.starts_with(".git/objects") || path.ends_with(BRANCH))
@@ -50,7 +50,7 @@ async fn exactly_the_accepted_commit_is_delivered_though_the_copy_and_the_base_m
     task.seal().await;
     site.repo.commit("Meanwhile", &[("other", "")]);
 
-    task.workspaces.deliver(&task.accept(&seen)).await.unwrap();
+    task.workspaces.deliver(&task.accept(&seen), "").await.unwrap();
     assert_eq!(site.repo.commit_of(BRANCH), seen.commit.0);
     assert_eq!(site.repo.changes_in(BRANCH), ["M README.md"]);
 }
@@ -60,12 +60,12 @@ async fn delivering_again_finds_the_branch_even_when_the_copy_is_gone() {
     let site = Site::new();
     let task = changed(&site).await;
     let accepted = task.accept(&task.seal().await);
-    task.workspaces.deliver(&accepted).await.unwrap();
+    task.workspaces.deliver(&accepted, "").await.unwrap();
     task.workspaces.remove_copy(TASK).await.unwrap();
     site.repo.git(&["switch", BRANCH]);
     let theirs = site.repo.commit("Carry on", &[]);
 
-    assert_eq!(site.open().await.deliver(&accepted).await.unwrap(), BRANCH);
+    assert_eq!(branch_of(&site.open().await.deliver(&accepted, "").await.unwrap()), BRANCH);
     assert_eq!(site.repo.branches(), ["main", BRANCH]);
     assert_eq!(site.repo.commit_of(BRANCH), theirs);
 }
@@ -77,7 +77,7 @@ async fn someone_elses_branch_of_that_name_is_left_alone() {
     let task = changed(&site).await;
     let accepted = task.accept(&task.seal().await);
     for _ in 0..2 {
-        assert_eq!(task.workspaces.deliver(&accepted).await.unwrap(), format!("{BRANCH}-2"));
+        assert_eq!(branch_of(&task.workspaces.deliver(&accepted, "").await.unwrap()), format!("{BRANCH}-2"));
     }
     assert_eq!(site.repo.commit_of(BRANCH), site.repo.commit_of("main"));
 }
@@ -88,7 +88,7 @@ async fn a_change_whose_copy_is_gone_is_refused() {
     let task = changed(&site).await;
     let change = task.seal().await;
     task.workspaces.remove_copy(TASK).await.unwrap();
-    assert_refused(task.workspaces.deliver(&task.accept(&change)).await, "copy is gone");
+    assert_refused(task.workspaces.deliver(&task.accept(&change), "").await, "copy is gone");
     let to = site.outside("T12.diff");
     assert_refused(
         task.workspaces.write_diff(TASK, task.plan.terms(), &change.commit, &to).await,

@@ -9,6 +9,7 @@ use tempfile::TempDir;
 use threadgate::config::{Config, GitAuthor, RepoConfig, SandboxConfig};
 use threadgate::domain::access::{Actor, Person, Principal, Role};
 use threadgate::domain::approval::{AcceptedChange, Approval, Ballot, ConfirmedPlan};
+use threadgate::domain::delivery::{Delivery, Destination};
 use threadgate::domain::ids::{PersonId, TaskId};
 use threadgate::domain::outcome::Change;
 use threadgate::domain::plan::{Boundary, Cap, Plan, Route, Terms, Workplace};
@@ -78,6 +79,9 @@ pub fn config(repo: &Path, outside: &Path) -> Config {
         repos: vec![RepoConfig {
             name: REPO.to_owned(),
             path: repo.to_owned(),
+            origin: None,
+            boundary: Boundary::Commit,
+            forge: None,
             base: None,
             setup: Vec::new(),
             checks: Vec::new(),
@@ -137,7 +141,16 @@ impl Task {
 
     /// Seals, accepts and gives the branch.
     pub async fn finish(&self) -> String {
-        self.workspaces.deliver(&self.accept(&self.seal().await)).await.unwrap()
+        branch_of(&self.workspaces.deliver(&self.accept(&self.seal().await), "").await.unwrap())
+    }
+}
+
+pub fn branch_of(delivery: &Delivery) -> String {
+    match &delivery.destination {
+        Destination::Branch(branch)
+        | Destination::Pushed(branch)
+        | Destination::PullRequest { branch, .. } => branch.clone(),
+        Destination::WorkingFiles => panic!("it is on no branch"),
     }
 }
 
