@@ -35,6 +35,9 @@ pub struct Conversation {
     /// The only person who has spoken here, until someone else does.
     alone_with: Option<Account>,
     requests: u32,
+    /// Where the thread's earlier messages end, until they have been read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    unread_before: Option<MessageId>,
     files: u32,
     turn: Option<Turn>,
     queue: VecDeque<Waiting>,
@@ -111,6 +114,7 @@ impl Conversation {
             transcript: Transcript::new(id, None),
             alone_with: Some(caller.actor.person.account.clone()),
             requests: 0,
+            unread_before: None,
             files: 0,
             turn: None,
             queue: VecDeque::new(),

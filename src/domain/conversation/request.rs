@@ -26,8 +26,6 @@ pub struct Request {
     /// The message that holds all of its text, so that editing or deleting that changes it.
     pub(super) message: Option<MessageId>,
     pub(super) revises: Option<TaskId>,
-    /// Set until the thread's earlier messages have been read.
-    pub(super) history_before: Option<MessageId>,
     /// Until then, more parts may follow.
     pub(super) open_until: Option<Timestamp>,
     /// Its files are on disk, or were given up on.
@@ -40,13 +38,12 @@ impl Request {
     }
 
     fn new(by: Requester, address: Address, words: Utterance) -> Self {
-        let (message, revises, history_before, open_until) = (None, None, None, None);
-        Self { number: 0, by, address, words, message, revises, history_before, open_until, gathered: false }
+        let (message, revises, open_until) = (None, None, None);
+        Self { number: 0, by, address, words, message, revises, open_until, gathered: false }
     }
 
     pub(super) fn needs_gathering(&self) -> bool {
-        !self.gathered
-            && (self.open_until.is_some() || self.history_before.is_some() || !self.words.files.is_empty())
+        !self.gathered && (self.open_until.is_some() || !self.words.files.is_empty())
     }
 
     pub(super) fn remainder(&self) -> Option<Remainder> {
@@ -118,9 +115,11 @@ impl Conversation {
         message: Message,
         context: &Context,
     ) -> Result<Request, Refusal> {
+        if message.has_history && self.requests == 0 {
+            self.unread_before = Some(message.id.clone());
+        }
         let mut request = Request {
             message: Some(message.id.clone()),
-            history_before: (message.has_history && self.requests == 0).then(|| message.id.clone()),
             open_until: message.may_continue.then(|| context.now + PART_GAP),
             ..Request::new(
                 (&caller.actor).into(),

@@ -94,11 +94,11 @@ impl Conversation {
         let requester = request.by.person.account.user.clone();
         let answering = Answering { post: answer, address: request.address.clone(), requester };
         request.open_until.take_if(|until| *until < context.now);
-        let job = if request.needs_gathering() {
+        let job = if request.needs_gathering() || self.unread_before.is_some() {
             Job::Gather {
                 answering,
                 linger: request.open_until.is_some(),
-                history_before: request.history_before.clone(),
+                history_before: self.unread_before.clone(),
                 files: request.words.files.clone(),
             }
         } else {
@@ -156,7 +156,7 @@ impl Conversation {
     fn take_gathered(&mut self, mut turn: Turn, gathered: Gathered, context: &mut Context) {
         let Gathered { history, files, speech, problems } = gathered;
         let request = &mut turn.request;
-        (request.history_before, request.gathered, request.words.files) = (None, true, files);
+        (self.unread_before, request.gathered, request.words.files) = (None, true, files);
         for spoken in speech {
             request.words.text = format!("{}\n{spoken}", request.words.text).trim().to_owned();
         }

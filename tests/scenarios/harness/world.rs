@@ -207,6 +207,11 @@ impl World {
         format!("http://{}{path}", field(&self.logged("listening address=").await, "address").unwrap())
     }
 
+    #[cfg(target_os = "linux")]
+    pub fn peak_memory(&self) -> usize {
+        self.daemon.as_ref().expect("a running daemon").peak_memory()
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.home.path().join("threadgate.toml")
     }

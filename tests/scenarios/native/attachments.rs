@@ -106,3 +106,20 @@ async fn an_artifact_goes_to_the_thread_as_a_file(mut world: World) {
     let file = sent.file.unwrap();
     assert_eq!((sent.place, file.name.as_str(), &file.bytes[..]), (thread, "codes.csv", &b"login,500\n"[..]));
 }
+
+/// Slack is the one platform that passes on a file of this size.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_huge_attachment_is_not_held_in_memory() {
+    let mut world = World::on(crate::harness::Platform::Slack).await;
+    let chat = world.start().await;
+    parrot(&world);
+    let line = "2024-03-01 12:00:00 GET /login 500 in 3 ms, and on\n";
+    chat.sees(&send(&chat, "small", vec![file("small.log", "text/plain", line)]), &heard("small")).await;
+    let before = world.peak_memory();
+    let huge = file("huge.log", "text/plain", line.repeat(200_000_000 / line.len()));
+    chat.sees(&send(&chat, "huge", vec![huge]), &heard("huge")).await;
+    assert!(world.model.request(1).await.mentions("sent the file \"files:2-huge.log"));
+    let added = world.peak_memory().saturating_sub(before);
+    assert!(added < 20 << 10, "{added} KiB more");
+}

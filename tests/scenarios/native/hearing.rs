@@ -1,8 +1,8 @@
 //! Which messages are requests, and what else the model is told.
 
-use threadgate_fakes::{Say, User};
+use threadgate_fakes::{Fault, Say, User};
 
-use super::{heard, parrot, proposal, texts};
+use super::{heard, parrot, previewed, proposal, texts};
 use crate::harness::{BEN, MIA, Platform, SAM, World, on_every_platform};
 
 on_every_platform!(
@@ -159,6 +159,20 @@ async fn the_message_replied_to_reaches_the_model_as_a_quote(mut world: World) {
     chat.say(MIA, &thread, Say { mentions_bot: true, reply_to: Some(claim.id), .."Is that so?".into() });
     let request = world.model.request(0).await;
     assert!(request.mentions("Quoted from \"Ben\", as context only:\n> It is the cache"), "{request:#?}");
+}
+
+#[tokio::test]
+async fn a_thread_is_still_read_if_the_first_request_in_it_was_stopped() {
+    let mut world = World::on(Platform::Slack).await;
+    let chat = world.start().await;
+    let thread = chat.say(BEN, &chat.channel(), "Login is down".into()).thread;
+    world.slack.fail_method("conversations.replies", Fault::Hang);
+    chat.mention(MIA, &thread, "why?");
+    previewed(&chat, &thread, "thinking").await;
+    chat.mention(MIA, &thread, "stop");
+    chat.sees(&thread, "Stopped by Mia").await;
+    chat.mention(MIA, &thread, "since when?");
+    assert!(world.model.request(0).await.mentions("> Login is down"));
 }
 
 #[tokio::test]
