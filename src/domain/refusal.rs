@@ -17,6 +17,8 @@ pub enum Refusal {
         most: usize,
     },
     NeedsRole(Role),
+    /// They have the role, but not in this repository.
+    NeedsRoleIn(Role, String),
     NotYours,
     Vote(VoteRefused),
     NoRepoHere,
@@ -32,6 +34,7 @@ pub enum Refusal {
     NameOne(Verb, Vec<TaskId>),
     NothingTo(Verb),
     NeedsWords(Action),
+    EmptyForm,
     Empty,
 
     /// Also for a task that exists where this person cannot see it.
@@ -80,6 +83,7 @@ impl Refusal {
                 byte_size(*most as u64)
             ),
             Self::NeedsRole(role) => format!("Only an {} can do that.", role.name()),
+            Self::NeedsRoleIn(role, repo) => format!("Only an {} of {repo} can do that.", role.name()),
             Self::NotYours => "Only the person who asked for it, or an approver, can do that.".into(),
             Self::Vote(VoteRefused::NotAnApprover) => Self::NeedsRole(Role::Approver).words(p),
             Self::Vote(VoteRefused::OwnRequest) => {
@@ -119,6 +123,7 @@ impl Refusal {
             Self::NothingTo(Verb::Stop) => "Nothing is running here.".into(),
             Self::NothingTo(verb) => format!("There is nothing here that {p}{} applies to.", verb.name()),
             Self::NeedsWords(action) => format!("Add your words after it: {p}{action} …"),
+            Self::EmptyForm => "There were no words in that, so nothing changed.".into(),
             Self::Empty => format!("I found no words or file in that. Ask me something, or see {p}help."),
 
             Self::NoSuchTask(task) => format!("There is no task {task} here."),

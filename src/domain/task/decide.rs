@@ -1,6 +1,6 @@
 //! What people may decide about a task, and when. Every press and typed twin passes these checks.
 
-use threadgate_adapter::Document;
+use threadgate_adapter::document::Span;
 
 use super::audience::Needs;
 use super::{Decision, Directory, Ending, Job, Pause, Phase, Proposal, Reply, Task, cards};
@@ -23,7 +23,7 @@ impl Task {
         let Decision { caller, verb, card, words, forwarded } = decision;
         let role = self.role_of(&caller, context)?;
         if role < least_role(verb) {
-            return Err(Refusal::NeedsRole(least_role(verb)));
+            return Err(self.lacks_role(&caller, least_role(verb)));
         }
         let only_looks = matches!(verb, Verb::Diff | Verb::Details);
         if role < Role::Approver && !only_looks && caller.actor.person.id != self.requester.person.id {
@@ -107,6 +107,15 @@ impl Task {
         if self.is_open() { Refusal::NotNow { task, standing } } else { Refusal::Over { task, standing } }
     }
 
+    /// Someone who has the role elsewhere is told that it is this repository that takes it away.
+    fn lacks_role(&self, caller: &Caller, role: Role) -> Refusal {
+        if caller.actor.role >= role {
+            Refusal::NeedsRoleIn(role, self.terms.repo.clone())
+        } else {
+            Refusal::NeedsRole(role)
+        }
+    }
+
     fn repo<'a>(&self, context: &Context<'a>) -> Result<&'a RepoPolicy, Refusal> {
         context.policy.repo(&self.terms.repo).ok_or_else(|| Refusal::RepoClosed(self.terms.repo.clone()))
     }
@@ -185,7 +194,7 @@ impl Task {
         }
         // The edit notifies nobody, and the requester was not there to see it happen.
         if caller.address.thread != self.address.thread {
-            self.announce(Document::text(format!("{} {}.", self.id, self.standing())), context);
+            self.announce(vec![Span::plain(format!("{} {}.", self.id, self.standing()))], context);
         }
         Ok(())
     }
@@ -198,13 +207,13 @@ impl Task {
         directory: &Directory,
         context: &mut Context,
     ) -> Result<(), Refusal> {
-        let (plan, note) = match &self.phase {
+        let (plan, (done, note)) = match &self.phase {
             Phase::Paused { why: Pause::CapReached, .. } if role < Role::Admin => {
-                return Err(Refusal::NeedsRole(Role::Admin));
+                return Err(self.lacks_role(caller, Role::Admin));
             }
-            Phase::Paused { plan, why } => (plan.clone(), resumption_note(why)),
+            Phase::Paused { plan, why } => (plan.clone(), resumption(why)),
             Phase::Ready { plan, review } if review.has_failed() && verb != Verb::StartOver => {
-                (plan.clone(), "Make the failed checks pass, within the plan.")
+                (plan.clone(), ("Run again", "Make the failed checks pass, within the plan."))
             }
             _ => return Err(self.not_now()),
         };
@@ -215,7 +224,7 @@ impl Task {
             ("Started over", self.start_over(plan, context))
         } else {
             self.transcript.append(Entry::Note(note.to_owned()), context);
-            ("Resumed", self.build(plan, context))
+            (done, self.build(plan, context))
         };
         let closing = format!("{closing} by {}, {}.", caller.actor.person.name, context.clock(context.now));
         self.replace_card(&closing, phase, None, directory, context);
@@ -266,14 +275,18 @@ fn least_role(verb: Verb) -> Role {
     }
 }
 
-fn resumption_note(why: &Pause) -> &'static str {
+/// What the card says was done, and what the agent is told.
+fn resumption(why: &Pause) -> (&'static str, &'static str) {
+    const UNANSWERED: &str =
+        "Your question was not answered. Use your best judgement within the plan, and go on.";
+    const INTERRUPTED: &str =
+        "The task was interrupted and is now resumed. Check what state the copy is in, then go on.";
+    const AT_LIMIT: &str = "The task reached a limit and may now go on.";
     match why {
-        Pause::Question(_) => {
-            "Your question was not answered. Use your best judgement within the plan, and go on."
-        }
-        Pause::Stopped { .. } | Pause::Interrupted { .. } | Pause::Failed(_) => {
-            "The task was interrupted and is now resumed. Check what state the copy is in, then go on."
-        }
-        Pause::StepLimit | Pause::CapReached => "The task reached a limit and may now go on.",
+        Pause::Question(_) => ("Resumed with no answer", UNANSWERED),
+        Pause::Stopped { .. } | Pause::Interrupted { .. } => ("Resumed", INTERRUPTED),
+        Pause::Failed(_) => ("Retried", INTERRUPTED),
+        Pause::StepLimit => ("Continued", AT_LIMIT),
+        Pause::CapReached => ("Cap raised", AT_LIMIT),
     }
 }

@@ -251,13 +251,18 @@ impl Task {
         matches!(self.phase, Phase::Paused { why: Pause::Question(_), .. })
     }
 
+    pub fn holds_steer(&self) -> bool {
+        !self.held.is_empty()
+    }
+
     /// The people who may find it from their DM.
     pub fn people(&self) -> impl Iterator<Item = &Account> {
         std::iter::once(&self.requester.person.account).chain(&self.deciders)
     }
 
     pub fn is_shown_in(&self, thread: &Thread) -> bool {
-        self.address.thread == *thread || self.card.is_in(thread)
+        let mut cards = std::iter::once(&self.card).chain(self.held.iter().map(|held| &held.card));
+        self.address.thread == *thread || cards.any(|card| card.is_in(thread))
     }
 
     /// Whether its repository admits them.
@@ -285,9 +290,17 @@ impl Task {
                 format!("is running, confirmed by {}", names(plan.approval().by()))
             }
             Phase::Stopping { .. } => "is stopping".to_owned(),
-            Phase::Paused { .. } => "is paused".to_owned(),
+            Phase::Paused { why, .. } => match why {
+                Pause::Stopped { by } => format!("was stopped by {by}, and can be resumed"),
+                Pause::Question(_) => "is waiting for an answer to its question".to_owned(),
+                Pause::Interrupted { .. } => "was interrupted, and can be resumed".to_owned(),
+                Pause::StepLimit => "is paused at its step limit".to_owned(),
+                Pause::CapReached => "is waiting for an admin to raise its cap".to_owned(),
+                Pause::Failed(_) => "could not go on, and can be retried".to_owned(),
+            },
             Phase::Ready { review, .. } if review.may_be_accepted() => "is waiting for Accept".to_owned(),
-            Phase::Ready { .. } => "has finished, with nothing to accept yet".to_owned(),
+            Phase::Ready { review, .. } if review.has_failed() => "failed its checks".to_owned(),
+            Phase::Ready { .. } => "has finished, with nothing to accept".to_owned(),
             Phase::Delivering { accepted, .. } => {
                 format!("was accepted by {}", names(accepted.approval().by()))
             }
@@ -296,6 +309,18 @@ impl Task {
             Phase::Closed(Ending::Delivered { branch, approval }) => {
                 format!("was accepted by {}, and is on the branch {branch}", names(approval.by()))
             }
+        }
+    }
+
+    /// Who has approved the current card so far.
+    fn voters(&self) -> &[Person] {
+        match &self.phase {
+            Phase::Proposed(ballot) | Phase::Ready { review: Review { ballot, .. }, .. } => ballot.voters(),
+            Phase::Working { .. }
+            | Phase::Stopping { .. }
+            | Phase::Paused { .. }
+            | Phase::Delivering { .. }
+            | Phase::Closed(_) => &[],
         }
     }
 

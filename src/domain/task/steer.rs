@@ -100,7 +100,8 @@ impl Task {
 
     /// Gives the words to the agent, and wakes it if it rests.
     fn pass_on(&mut self, words: Utterance, directory: &Directory, context: &mut Context) {
-        let closing = format!("Steered by {}, {}.", words.author, context.clock(context.now));
+        let done = if self.has_asked() { "Answered" } else { "Steered" };
+        let closing = format!("{done} by {}, {}.", words.author, context.clock(context.now));
         let resting = match &self.phase {
             // No steer widens the cap, so there the words wait for an admin.
             Phase::Paused { why: Pause::CapReached, .. } => None,
@@ -123,6 +124,7 @@ impl Task {
     }
 
     fn acknowledge(&mut self, words: &Utterance) {
-        self.last_steer = Some(format!("{} steered: {}", words.author, excerpt(&words.text, 120)));
+        let did = if self.has_asked() { "answered" } else { "steered" };
+        self.last_steer = Some(format!("{} {did}: {}", words.author, excerpt(&words.text, 120)));
     }
 }

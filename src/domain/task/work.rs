@@ -1,7 +1,7 @@
 //! Starting a task's runs, and what follows when they report.
 
 use threadgate_adapter::Document;
-use threadgate_adapter::document::{Block, Span};
+use threadgate_adapter::document::Span;
 
 use super::audience::Needs;
 use super::{Directory, End, Ending, Job, Pause, Phase, Reply, Review, Stage, Task, cards, names};
@@ -94,15 +94,16 @@ impl Task {
                 if current == run =>
             {
                 let approval = accepted.approval().clone();
-                let closing =
-                    format!("Accepted by {}, {}.", names(approval.by()), context.clock(approval.at()));
-                let spans = [
+                let (by, at) = (names(approval.by()), context.clock(approval.at()));
+                // An approver's copy of the card is all that they see of it.
+                let closing = format!("Delivered as {branch}. Accepted by {by}, {at}.");
+                let spans = vec![
                     Span::bold(format!("{} is delivered", self.id)),
                     Span::plain(format!(" to {} as the branch ", self.terms.repo)),
                     Span::code(&branch),
                 ];
                 self.close(Ending::Delivered { branch, approval }, &closing, context);
-                self.announce(Document { blocks: vec![Block::paragraph(spans)] }, context);
+                self.announce(spans, context);
             }
             (Phase::Delivering { accepted, review, run: current }, Report::Failed(cause))
                 if current == run =>

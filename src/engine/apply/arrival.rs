@@ -170,7 +170,9 @@ impl Applier<'_> {
                 }
             }
             // The form has closed, and would take them with it.
-            (Event::Press(threadgate_adapter::Press { words: Some(typed), .. }), _) => {
+            (Event::Press(threadgate_adapter::Press { words: Some(typed), .. }), _)
+                if !typed.trim().is_empty() =>
+            {
                 words = format!("{words}\nYour words were: {}", crate::domain::excerpt::excerpt(typed, 1500));
             }
             _ => {}

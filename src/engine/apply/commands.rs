@@ -1,7 +1,7 @@
 //! Commands and presses: finding what they are aimed at.
 
 use threadgate_adapter::document::{Block, Span};
-use threadgate_adapter::{Document, Event, Form, Receipt, ThreadKind, View};
+use threadgate_adapter::{Document, Event, Form, Press, Receipt, ThreadKind, View};
 
 use super::arrival::{Scene, binding_of};
 use super::{Applied, Applier, Halt};
@@ -111,9 +111,10 @@ impl Applier<'_> {
             conversation: Some(task.conversation).filter(|_| task.address.thread == caller.address.thread),
             reply_means: None,
         };
+        let form = form_for(verb, &task);
         let decision = Decision { caller: caller.clone(), verb, card, words, forwarded: None };
         match self.step_task(task, task::Input::Act(Box::new(decision))).await? {
-            Reply::NeedsWords(action) => self.ask_for_words(&scene, &caller, id, action, about).await,
+            Reply::NeedsWords(action) => self.ask_for_words(&scene, &caller, form, action, about).await,
             Reply::Done | Reply::Steers(_) => Ok(Receipt::Taken),
         }
     }
@@ -126,7 +127,8 @@ impl Applier<'_> {
         caller: &Caller,
         verb: Verb,
     ) -> Applied<Option<TaskId>> {
-        if verb.approves() {
+        let is_for_steer = matches!(verb, Verb::Allow | Verb::Deny);
+        if verb.approves() && !is_for_steer {
             return if self.show_waiting(scene, caller).await? {
                 Ok(None)
             } else {
@@ -134,12 +136,19 @@ impl Applier<'_> {
             };
         }
         let mut tasks = self.tasks_at_hand(scene, caller).await?;
+        tasks.retain(|task| !is_for_steer || task.holds_steer());
         if verb == Verb::Stop {
-            tasks.retain(|task| task.address.thread == caller.address.thread);
+            // An approver's DM also shows other people's tasks, which stop only by name.
+            let others: Vec<_> =
+                tasks.extract_if(.., |task| task.address.thread != caller.address.thread).collect();
             if self.stop_all(scene, caller, &tasks).await? {
                 return Ok(None);
             }
             tasks.retain(Task::is_proposed);
+            let running: Vec<_> = others.iter().rev().filter(|it| it.is_running()).map(|it| it.id).collect();
+            if tasks.is_empty() && !running.is_empty() {
+                return Err(Refusal::NameOne(verb, running).into());
+            }
         }
         if let Some(conversation) =
             scene.conversation.as_ref().filter(|it| verb == Verb::Retry && it.has_failed_request())
@@ -183,20 +192,17 @@ impl Applier<'_> {
         &mut self,
         scene: &Scene<'_>,
         caller: &Caller,
-        task: TaskId,
+        (title, label): (String, &str),
         action: Action,
         about: About,
     ) -> Applied<Receipt> {
-        let (title, label) = if action.verb == Verb::Override {
-            (format!("Override {task}"), "Why may it be accepted all the same?")
-        } else {
-            (format!("Steer {task}"), "What should I know, or do differently?")
-        };
         let thread = &caller.address.thread;
         if self.rules.platforms.capabilities(&thread.platform).is_some_and(|capabilities| capabilities.forms)
         {
             return match scene.arrival.inbound.event {
                 Event::Message(_) => Err(Refusal::NeedsWords(action).into()),
+                // No platform opens a form in answer to a form.
+                Event::Press(Press { words: Some(_), .. }) => Err(Refusal::EmptyForm.into()),
                 _ => Ok(Receipt::Ask(Form { title, label: label.to_owned(), payload: action.to_string() })),
             };
         }
@@ -259,4 +265,16 @@ impl Applier<'_> {
         tasks.retain(|task| task.is_shown_in(thread) && (thread.kind != ThreadKind::Flat || is_theirs(task)));
         Ok(tasks)
     }
+}
+
+/// The title and the question with which a verb asks for its words.
+fn form_for(verb: Verb, task: &Task) -> (String, &'static str) {
+    let (name, question) = if verb == Verb::Override {
+        ("Override", "Why may it be accepted all the same?")
+    } else if task.has_asked() {
+        ("Answer", "What is your answer?")
+    } else {
+        ("Steer", "What should I know, or do differently?")
+    };
+    (format!("{name} {}", task.id), question)
 }

@@ -38,7 +38,11 @@ impl Runs {
                 };
                 Ok(End::Delivered { branch })
             }
-            Job::RemoveCopy => workspaces.remove_copy(id).await.map(|()| End::CopyRemoved).map_err(failed),
+            Job::RemoveCopy => {
+                workspaces.remove_copy(id).await.map_err(failed)?;
+                tracing::debug!(task = %id, "copy removed");
+                Ok(End::CopyRemoved)
+            }
             Job::Diff { conversation, terms, commit, to } => {
                 let file = self.write_diff(id, *conversation, terms, commit).await;
                 Ok(End::Diffed { to: to.clone(), file: file.map_err(|error| error.to_string()) })

@@ -9,7 +9,7 @@ use crate::domain::context::Context;
 use crate::domain::excerpt::{Room, squeeze};
 use crate::domain::letter::Address;
 use crate::domain::task::Task;
-use crate::domain::task::audience::Audience;
+use crate::domain::task::audience::Named;
 
 /// Characters for text that is not ours. The first suits a phone; the others are for text that the
 /// platform's escaping blows up.
@@ -48,7 +48,7 @@ pub fn lay_out(
         let Face { mut blocks, mut buttons, waits, mut has_details } = draw(&mut room, context);
         match footer {
             Footer::Live if waits => {
-                blocks.extend(whereabouts(task, &card.audience, to));
+                blocks.extend(whereabouts(task, card, to));
                 blocks.extend(buttons.first().map(|(verb, _)| {
                     let prefix = context.surfaces.command_prefix(&to.thread.platform);
                     Block::paragraph([
@@ -87,16 +87,20 @@ pub fn lay_out(
 }
 
 /// Who is asked, or for an approver's copy, who asks.
-fn whereabouts(task: &Task, audience: &Audience, to: &Address) -> Vec<Block> {
+fn whereabouts(task: &Task, card: &Card, to: &Address) -> Vec<Block> {
     let line = |text: String| Block::paragraph([Span::plain(text)]);
     if to.thread != task.address.thread {
         let requester = &task.requester.person;
         return vec![line(format!("Asked for by {} ({}).", requester.name, requester.account))];
     }
     let mut blocks = Vec::new();
-    if !audience.mentioned.is_empty() {
-        let mentions =
-            audience.mentioned.iter().map(|named| Span::mention(named.account.user.clone(), &named.name));
+    let audience = &card.audience;
+    let has_voted = |named: &Named| {
+        card.number == task.card.number && task.voters().iter().any(|voter| voter.account == named.account)
+    };
+    let awaited: Vec<_> = audience.mentioned.iter().filter(|named| !has_voted(named)).collect();
+    if !awaited.is_empty() {
+        let mentions = awaited.iter().map(|named| Span::mention(named.account.user.clone(), &named.name));
         let spaced = mentions.flat_map(|mention| [Span::plain(" "), mention]);
         blocks.push(Block::paragraph(std::iter::once(Span::plain("Waiting for")).chain(spaced)));
     }

@@ -6,7 +6,7 @@ mod result;
 mod state;
 
 use serde::{Deserialize, Serialize};
-use threadgate_adapter::document::Span;
+use threadgate_adapter::document::{Block, Span};
 use threadgate_adapter::{Document, Thread, ThreadKind, View};
 
 pub(super) use result::facts;
@@ -144,12 +144,13 @@ impl Task {
     }
 
     /// A new message for the requester.
-    pub(super) fn announce(&self, mut body: Document, context: &mut Context) {
+    pub(super) fn announce(&self, mut spans: Vec<Span>, context: &mut Context) {
         if self.address.thread.kind != ThreadKind::Direct {
             let requester = &self.requester.person;
             let mention = Span::mention(requester.account.user.clone(), &requester.name);
-            body.blocks.push(threadgate_adapter::document::Block::paragraph([mention]));
+            spans.splice(..0, [mention, Span::plain(", ")]);
         }
+        let body = Document { blocks: vec![Block::paragraph(spans)] };
         let letter = Letter::notice(context.id(), &self.address, body);
         context.send(letter.within(self.conversation));
     }

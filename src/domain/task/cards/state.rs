@@ -36,7 +36,7 @@ pub fn face(task: &Task, live: bool, room: &mut Room, context: &Context) -> Face
         Phase::Paused { why, .. } => (pause_blocks(task, why, room), None, pause_buttons(why)),
         Phase::Ready { review, .. } => (
             result::blocks(task, review, room),
-            votes(task, &review.ballot, context),
+            votes(task, &review.ballot, context).filter(|_| review.may_be_accepted()),
             result::buttons(review),
         ),
         Phase::Delivering { accepted, review, .. } => {
@@ -144,7 +144,11 @@ fn votes(task: &Task, ballot: &Ballot, context: &Context) -> Option<String> {
     let needed = context.policy.repo(&task.terms.repo)?.approvals.get();
     match ballot.voters() {
         [] => (needed > 1).then(|| format!("Needs {needed} approvals.")),
-        voters => Some(format!("Approved by {}: {} of {needed}.", names(voters), ballot.count())),
+        voters => {
+            let why =
+                if voters.len() > ballot.count() { " Only approvals on one platform add up." } else { "" };
+            Some(format!("Approved by {}: {} of {needed}.{why}", names(voters), ballot.count()))
+        }
     }
 }
 
