@@ -3,6 +3,9 @@
 use std::path::PathBuf;
 use std::{fmt, io};
 
+use crate::domain::ids::TaskId;
+use crate::domain::plan::CommitId;
+
 pub(super) type Result<T, E = WorkspaceError> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -61,6 +64,18 @@ pub enum WorkspaceError {
     RemovesPrivateFiles,
     #[error("the task's copy is gone, and its change with it")]
     CopyGone,
+    #[error("the task's work stands on {}, and is yet to be moved to its new base", .0.short())]
+    OtherBase(CommitId),
+    #[error("the change of {0} is gone from this machine, so this task cannot start from it")]
+    EarlierWorkGone(TaskId),
+    #[error("the change of {task} conflicts with the base in {files}")]
+    CannotApply { task: TaskId, files: Paths },
+    #[error("the change of {task} cannot be undone, because later changes conflict with it in {files}")]
+    CannotUndo { task: TaskId, files: Paths },
+    #[error("the base does not hold the change of {0}, so there is nothing to undo")]
+    NothingToUndo(TaskId),
+    #[error("that needs a copy, and this task works in the repository's own files")]
+    NeedsCopy,
     #[error("git {command} failed: {cause}")]
     Git { command: String, cause: String },
     #[error("could not {action}: {cause}")]
@@ -71,8 +86,9 @@ pub enum WorkspaceError {
 #[derive(Debug)]
 pub struct Paths(Vec<PathBuf>);
 
-impl From<Vec<PathBuf>> for Paths {
-    fn from(mut paths: Vec<PathBuf>) -> Self {
+impl<P: Into<PathBuf>> From<Vec<P>> for Paths {
+    fn from(paths: Vec<P>) -> Self {
+        let mut paths: Vec<_> = paths.into_iter().map(P::into).collect();
         paths.sort();
         Self(paths)
     }
@@ -108,6 +124,8 @@ pub enum PathProblem {
     Folder,
     #[error("is a submodule, whose files are in another repository")]
     Submodule,
+    #[error("is kept in Git LFS, and only its pointer is here")]
+    Lfs,
     #[error("is a symbolic link to \"{0}\", and links are not followed")]
     Link(String),
     #[error("is not a text file")]

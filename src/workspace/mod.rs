@@ -1,6 +1,7 @@
 //! Repositories, the isolated copies that tasks work in, and the sandbox that confines their commands.
 //!
-//! Only [`Workspaces::deliver`] writes to a user's repository, and only a [`WritableCopy`] runs commands.
+//! Only [`Workspaces::deliver`] and a task in the working files write to a user's repository, and only a
+//! [`WritableCopy`] runs commands.
 
 mod base;
 mod clone;
@@ -23,8 +24,8 @@ use std::sync::Arc;
 use futures::future::try_join_all;
 
 use self::base::Freshness;
-use self::copy::Copies;
 pub use self::copy::WritableCopy;
+use self::copy::{Copies, Place, Tree};
 use self::error::Result;
 pub use self::error::{PathProblem, Paths, WorkspaceError};
 pub use self::forge::PullRequest;
@@ -68,10 +69,18 @@ impl Workspaces {
         Ok(Reader::of_base(self.repo(repo)?.clone()))
     }
 
-    /// Reads a task's work as of its last finished step, or its base while it has no copy.
+    /// Reads the repository's own files, as they are when the reader is first used.
+    pub fn working_reader(&self, repo: &str) -> Result<Reader> {
+        Ok(Reader::of_working_files(self.repo(repo)?.clone()))
+    }
+
+    /// Reads a task's work as of its last finished step, or what it would start from while it has no copy.
     pub fn copy_reader(&self, task: TaskId, terms: &Terms) -> Result<Reader> {
-        let repo = self.repo(&terms.repo)?.clone();
-        Ok(Reader::of_copy(repo, self.copies.folder(task), terms.base.commit.clone()))
+        let tree = self.tree(task, terms)?;
+        if tree.place == Place::WorkingFiles && !tree.folder.is_whole() {
+            return self.working_reader(&terms.repo);
+        }
+        Ok(Reader::of_task(tree, terms.base.commit.clone()))
     }
 
     /// What a proposal made now would start from.
@@ -118,14 +127,20 @@ impl Workspaces {
         leave: Option<&UnconfinedLeave>,
     ) -> Result<WritableCopy> {
         let repo = self.repo(&plan.terms().repo)?.clone();
-        WritableCopy::open(plan, repo, self.copies.folder(plan.task()), self.sandbox.shell(leave)).await
+        WritableCopy::open(plan, repo, &self.copies, self.sandbox.shell(leave)).await
+    }
+
+    /// Moves the work onto the base that `plan` names, and gives the files left in conflict. It is safe to repeat.
+    pub async fn rebase(&self, plan: &ConfirmedPlan, sealed: &CommitId) -> Result<Vec<String>> {
+        self.tree(plan.task(), plan.terms())?.rebase(&plan.terms().base.commit, sealed).await
     }
 
     /// The `setup` commands that [`Self::open_copy`] would run now.
     pub async fn pending_setup(&self, plan: &ConfirmedPlan) -> Vec<String> {
-        let made = self.copies.folder(plan.task()).work_on(&plan.terms().base.commit).await;
-        match (made, self.repo(&plan.terms().repo)) {
-            (Ok(None), Ok(repo)) => repo.config.setup.clone(),
+        match self.tree(plan.task(), plan.terms()) {
+            Ok(tree) if tree.place == Place::Copy && !tree.folder.is_whole() => {
+                tree.repo.config.setup.clone()
+            }
             _ => Vec::new(),
         }
     }
@@ -147,13 +162,18 @@ impl Workspaces {
 
     /// False before the task's copy is made, and once it is removed or lost.
     pub async fn has_copy(&self, task: TaskId) -> bool {
-        self.copies.folder(task).is_whole().await
+        self.copies.folder(task).is_whole()
     }
 
     pub async fn remove_copy(&self, task: TaskId) -> Result<()> {
         let folder = self.copies.folder(task);
         let _held = folder.hold().await;
-        folder.remove().await
+        folder.retire().await
+    }
+
+    fn tree(&self, task: TaskId, terms: &Terms) -> Result<Tree> {
+        let (repo, place) = (self.repo(&terms.repo)?.clone(), Place::of(&terms.workplace));
+        Ok(Tree { repo, folder: self.copies.folder(task), place })
     }
 
     fn repo(&self, name: &str) -> Result<&Arc<Repository>> {

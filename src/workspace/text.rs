@@ -27,6 +27,11 @@ impl TextFile {
         &self.text
     }
 
+    /// True if this only stands in for a file that Git LFS keeps.
+    pub fn is_lfs_pointer(&self) -> bool {
+        self.text.len() < 1024 && self.text.starts_with("version https://git-lfs.github.com/spec/")
+    }
+
     /// The file's bytes if it held `content` instead.
     pub fn rewritten(&self, content: &str) -> Result<Vec<u8>, PathProblem> {
         self.encode(&self.with_own_line_ends(content.trim_start_matches('\u{feff}')))

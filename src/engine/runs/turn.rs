@@ -56,10 +56,12 @@ impl Runs {
     /// All from our own records: the model has no say in them.
     async fn terms_for(&self, repo: &str) -> Result<Terms, RunError> {
         let limits = &self.rules.policy.limits;
+        let base = self.tools.workspaces.base(repo).await.map_err(failed)?;
+        let checks = self.tools.workspaces.checks_for(repo, &base).await.map_err(failed)?;
         Ok(Terms {
             route: Route::Agent(BUILTIN_AGENT.to_owned()),
             repo: repo.to_owned(),
-            base: self.tools.workspaces.base(repo).await.map_err(failed)?,
+            base,
             model: self.model.name.clone(),
             model_id: self.model.id.clone(),
             cap: price_of(&self.model)
@@ -67,7 +69,7 @@ impl Runs {
             boundary: Boundary::Commit,
             workplace: Workplace::Copy,
             hosts: Vec::new(),
-            checks: Vec::new(),
+            checks,
             continues: None,
         })
     }

@@ -1,51 +1,60 @@
 //! Makes a new copy. It counts as made only after the last step, so one cut short is made again from nothing.
 
-use tokio::fs;
+use std::fs;
 
 use super::WritableCopy;
+use super::folder::{Note, Record, copy_index};
+use super::merge::Earlier;
+use super::tree::Place;
 use crate::workspace::error::{Result, failed_to};
-use crate::workspace::git::Git;
 
 impl WritableCopy {
-    pub(super) async fn create(&self) -> Result<()> {
+    pub(super) async fn create(&self, earlier: Option<Earlier>) -> Result<()> {
         self.folder.remove().await?;
-        self.repo.init_borrower(&self.folder.git_dir(), Some(self.repo.upstream.objects())).await?;
-        self.repo.init(&self.folder.tree().join(".git")).await?;
-        fs::create_dir(self.folder.home()).await.map_err(failed_to("create the copy's home folder"))?;
-        self.link_mounts_into_home()?;
-
-        self.git("read-tree").arg(&self.base.0).run().await?;
-        let hidden = self.committed_private_files().await?;
-        self.update_index(&["--skip-worktree"], hidden.clone()).await?;
-        self.git("checkout-index").args(["--all", "--index"]).run().await?;
-        self.give_commands_a_repository(hidden).await?;
-        self.set_up().await?;
-        self.folder.record_work(&self.base, &self.base).await
+        let record = match self.tree.place {
+            Place::Copy => self.copy_base(earlier).await?,
+            Place::WorkingFiles => {
+                let start = self.tree.follow_working_files().await?;
+                self.make_home()?;
+                Record { base: self.base.clone(), work: start.clone(), start }
+            }
+        };
+        self.folder.save(&record).await
     }
 
-    async fn committed_private_files(&self) -> Result<Vec<u8>> {
-        match self.repo.hidden_pathspecs() {
-            pathspecs if pathspecs.is_empty() => Ok(Vec::new()),
-            pathspecs => self.git("ls-files").args(["-z", "--"]).args(pathspecs).run().await,
+    async fn copy_base(&self, earlier: Option<Earlier>) -> Result<Record> {
+        let is_reused = self.folder.take_spare(&self.tree.spare_name()) && self.check_out(true).await.is_ok();
+        if !is_reused {
+            self.folder.remove().await?;
+            self.check_out(false).await?;
         }
+        self.make_home()?;
+        // Merged first, so that a conflict does not wait for `setup`, which must see the bare base.
+        let work = match earlier {
+            Some(earlier) => Some(self.tree.base_with(&self.base, &earlier).await?),
+            None => None,
+        };
+        self.set_up().await?;
+        if let Some(work) = &work {
+            self.tree.restore_tracked_files(work).await?;
+        }
+        Ok(Record::of_copy(&self.base, work.unwrap_or_else(|| self.base.clone())))
     }
 
-    /// Commands expect `git status` and `git diff` to work, but the user's objects can hold stashes and our
-    /// own files. So they get a repository whose only commit is the files that they can see anyway.
-    async fn give_commands_a_repository(&self, hidden: Vec<u8>) -> Result<()> {
-        let theirs = self.folder.tree().join(".git");
-        let index = theirs.join("index");
-        let copied = fs::copy(self.folder.git_dir().join("index"), &index).await;
-        copied.map_err(failed_to("copy the index"))?;
-        let on_their_index = |name| self.git(name).env("GIT_INDEX_FILE", &index);
-        on_their_index("update-index").args(["--force-remove", "-z", "--stdin"]).input(hidden).run().await?;
-        let tree = on_their_index("write-tree").text().await?;
-        let commit = self.git("commit-tree").arg(tree).input(format!("The files of {}\n", self.base.0));
-        let commit = commit.author(&self.repo.config.git_author).text().await?;
+    async fn check_out(&self, over_spare: bool) -> Result<()> {
+        let (index, checkout) = (self.folder.index(), self.folder.note(Note::Checkout));
+        self.repo.init_borrower(&self.folder.git_dir(), Some(self.repo.upstream.objects())).await?;
+        let prepared =
+            if over_spare { fs::rename(&checkout, &index) } else { fs::create_dir(self.folder.tree()) };
+        prepared.map_err(failed_to("create the copy's folder"))?;
+        self.tree.read_tree(&self.base).await?;
+        copy_index(&index, &checkout).map_err(failed_to("copy the index"))?;
+        self.folder.write_note(Note::Spare, self.tree.spare_name())?;
+        self.tree.remove_private_files().await
+    }
 
-        let pack = self.git("pack-objects").args(["--quiet", "--revs", "--window=0"]);
-        pack.arg(theirs.join("objects/pack/pack")).input(format!("{commit}\n")).run().await?;
-        Git::new(&theirs, "update-ref").args(["--no-deref", "HEAD", &commit]).run().await?;
-        Git::new(&theirs, "config").args(["core.bare", "false"]).run().await.map(drop)
+    fn make_home(&self) -> Result<()> {
+        fs::create_dir(self.folder.home()).map_err(failed_to("create the copy's home folder"))?;
+        self.link_mounts_into_home()
     }
 }

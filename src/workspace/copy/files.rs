@@ -1,15 +1,19 @@
 //! Reads and replaces one file of the tree. This runs outside the sandbox, so it follows no link.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::ffi::OsStr;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use cap_std::ambient_authority;
-use cap_std::fs::{Dir, Metadata, MetadataExt};
+use cap_std::fs::{Dir, Metadata, OpenOptions};
 
-use super::folder::{CopyFolder, unless_missing};
+use super::folder::unless_missing;
 use crate::workspace::error::{PathProblem, Result, failed_to};
 use crate::workspace::path::RepoPath;
+
+/// What a file is called until it is written in full. It never joins the work.
+pub const DRAFT: &str = ".threadgate-draft";
 
 /// A place in the tree that holds a regular file, or nothing yet.
 pub struct Slot {
@@ -19,9 +23,9 @@ pub struct Slot {
 }
 
 impl Slot {
-    pub fn open(folder: &CopyFolder, path: RepoPath) -> Result<Self> {
+    pub fn open(tree: &Path, path: RepoPath) -> Result<Self> {
         let failed = || failed_to(format!("open \"{path}\""));
-        let tree = Dir::open_ambient_dir(folder.tree(), ambient_authority()).map_err(failed())?;
+        let tree = Dir::open_ambient_dir(tree, ambient_authority()).map_err(failed())?;
         let steps: Vec<_> = Path::new(path.as_str()).ancestors().collect();
         let mut existing = None;
         for step in steps.into_iter().rev().skip(1) {
@@ -60,18 +64,33 @@ impl Slot {
         }
     }
 
-    /// All at once, by way of `draft`, so that a crash leaves the old content or the new.
-    pub fn replace(&self, content: &[u8], draft: &Path) -> Result<()> {
-        let replace = || {
-            let place = Path::new(self.path.as_str());
-            self.tree.create_dir_all(place.parent().unwrap_or(place))?;
-            unless_missing(fs::remove_file(draft))?;
-            fs::write(draft, content)?;
-            if let Some(existing) = &self.existing {
-                fs::set_permissions(draft, fs::Permissions::from_mode(existing.mode() & 0o777))?;
-            }
-            Ok(rustix::fs::renameat(rustix::fs::CWD, draft, &self.tree, place)?)
-        };
-        replace().map_err(failed_to(format!("write \"{}\"", self.path)))
+    /// The folders on the way that look like a submodule, which is empty until it is a repository.
+    pub fn possible_submodules(&self) -> Vec<&Path> {
+        let is_empty = |folder| self.tree.read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
+        let folders = Path::new(self.path.as_str()).ancestors().skip(1).filter(|folder| *folder != "");
+        folders.filter(|&folder| self.tree.exists(folder.join(".git")) || is_empty(folder)).collect()
     }
+
+    /// All at once, so that a crash leaves the old content or the new.
+    pub fn replace(&self, content: &[u8]) -> Result<()> {
+        let place = Path::new(self.path.as_str());
+        let draft = place.with_file_name(DRAFT);
+        let replace = || {
+            self.tree.create_dir_all(place.parent().unwrap_or(place))?;
+            unless_missing(self.tree.remove_file(&draft))?;
+            let mut file = self.tree.open_with(&draft, OpenOptions::new().write(true).create_new(true))?;
+            if let Some(existing) = &self.existing {
+                file.set_permissions(existing.permissions())?;
+            }
+            file.write_all(content)?;
+            self.tree.rename(&draft, &self.tree, place)
+        };
+        let replaced = replace().inspect_err(|_| drop(self.tree.remove_file(&draft)));
+        replaced.map_err(failed_to(format!("write \"{}\"", self.path)))
+    }
+}
+
+/// A name as Git lists it, which need not be UTF-8.
+pub fn path_of(name: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(name))
 }

@@ -2,57 +2,116 @@
 //!
 //! ```text
 //! copies/T12/
-//!   git/      our records of the work, which no command ever sees
-//!   tree/     the files, with a read-only `.git` of one commit for commands to use
-//!   home/     the commands' home folder
-//!   work      the base and the commit of the last finished step; a copy without it is unfinished
-//!   checked   present while the tree may hold what checks left behind
+//!   git/       our records of the work, which no command ever sees
+//!   tree/      the files; a task in the repository's own files has none
+//!   home/      the commands' home folder
+//!   work       the record; a copy without it is unfinished
 //! ```
+//!
+//! Each [`Note`] is one more file there.
 
 use std::collections::HashMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, PoisonError, Weak};
 use std::{fs, io};
 
 use tokio::io::AsyncWriteExt;
+use tokio::sync::{Mutex, MutexGuard};
 
 use crate::domain::ids::TaskId;
 use crate::domain::plan::CommitId;
 use crate::workspace::error::{Result, failed_to};
 
-type Turnstile = tokio::sync::Mutex<()>;
-
 #[derive(Debug)]
 pub struct Copies {
     root: PathBuf,
-    in_use: Mutex<HashMap<TaskId, Weak<Turnstile>>>,
-}
-
-impl Copies {
-    pub fn new(root: PathBuf) -> Self {
-        Self { root, in_use: Mutex::default() }
-    }
-
-    pub fn folder(&self, task: TaskId) -> CopyFolder {
-        let mut in_use = self.in_use.lock().unwrap_or_else(PoisonError::into_inner);
-        in_use.retain(|_, turnstile| turnstile.strong_count() > 0);
-        let turnstile = in_use.get(&task).and_then(Weak::upgrade).unwrap_or_default();
-        in_use.insert(task, Arc::downgrade(&turnstile));
-        CopyFolder { root: self.root.join(task.to_string()), turnstile }
-    }
+    in_use: std::sync::Mutex<HashMap<TaskId, Weak<Turnstiles>>>,
 }
 
 #[derive(Clone, Debug)]
 pub struct CopyFolder {
-    root: PathBuf,
-    turnstile: Arc<Turnstile>,
+    pub(super) root: PathBuf,
+    turnstiles: Arc<Turnstiles>,
+}
+
+#[derive(Debug, Default)]
+struct Turnstiles {
+    tree: Mutex<()>,
+    index: Mutex<()>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Record {
+    /// The one in the task's terms.
+    pub base: CommitId,
+    /// What the work is measured against: the base, or the working files as the task found them.
+    pub start: CommitId,
+    pub work: CommitId,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Note {
+    /// The files that tools wrote since the record was made.
+    Written,
+    /// Present while the tree may differ from the record by what is not the task's work.
+    Disturbed,
+    /// The commit that the commands' own repository was made from.
+    Shown,
+    /// The last rebase's commit and conflicts.
+    Rebased,
+    /// The index as the checkout left it. Whatever changed later has been touched by the task.
+    Checkout,
+    /// Where the tree goes to be used again.
+    Spare,
+}
+
+impl Copies {
+    pub fn new(root: PathBuf) -> Self {
+        Self { root, in_use: Default::default() }
+    }
+
+    pub fn folder(&self, task: TaskId) -> CopyFolder {
+        let mut in_use = self.in_use.lock().unwrap_or_else(PoisonError::into_inner);
+        in_use.retain(|_, turnstiles| turnstiles.strong_count() > 0);
+        let turnstiles = in_use.get(&task).and_then(Weak::upgrade).unwrap_or_default();
+        in_use.insert(task, Arc::downgrade(&turnstiles));
+        CopyFolder { root: self.root.join(task.to_string()), turnstiles }
+    }
+}
+
+impl Record {
+    pub(super) fn with_work(self, work: CommitId) -> Self {
+        Self { work, ..self }
+    }
+
+    pub(super) fn of_copy(base: &CommitId, work: CommitId) -> Self {
+        Self { base: base.clone(), start: base.clone(), work }
+    }
 }
 
 impl CopyFolder {
+    /// Records that belong to no task.
+    pub(super) fn at(root: PathBuf) -> Self {
+        Self { root, turnstiles: Arc::default() }
+    }
+
     /// Held by whatever touches the tree, so that no command can swap a file for a link while we look at it.
-    pub async fn hold(&self) -> tokio::sync::MutexGuard<'_, ()> {
-        self.turnstile.lock().await
+    pub async fn hold(&self) -> MutexGuard<'_, ()> {
+        self.turnstiles.tree.lock().await
+    }
+
+    /// For readers, which never wait for a command.
+    pub(super) fn hold_if_idle(&self) -> Option<MutexGuard<'_, ()>> {
+        self.turnstiles.tree.try_lock().ok()
+    }
+
+    /// Held by whatever changes the index or [`Note::Written`], and never while a command runs.
+    pub(super) async fn hold_index(&self) -> Result<MutexGuard<'_, ()>> {
+        let held = self.turnstiles.index.lock().await;
+        // Git's own lock can only be left from one that was killed.
+        let unlocked = unless_missing(fs::remove_file(self.git_dir().join("index.lock")));
+        unlocked.map(|_| held).map_err(failed_to("unlock the copy"))
     }
 
     pub fn git_dir(&self) -> PathBuf {
@@ -63,6 +122,10 @@ impl CopyFolder {
         self.git_dir().join("objects")
     }
 
+    pub(super) fn index(&self) -> PathBuf {
+        self.git_dir().join("index")
+    }
+
     pub(super) fn tree(&self) -> PathBuf {
         self.root.join("tree")
     }
@@ -71,46 +134,76 @@ impl CopyFolder {
         self.root.join("home")
     }
 
-    pub(super) fn checked_mark(&self) -> PathBuf {
-        self.root.join("checked")
+    pub(super) fn note(&self, note: Note) -> PathBuf {
+        self.root.join(match note {
+            Note::Written => "written",
+            Note::Disturbed => "disturbed",
+            Note::Shown => "shown",
+            Note::Rebased => "rebased",
+            Note::Checkout => "checkout",
+            Note::Spare => "spare",
+        })
     }
 
-    /// Where a file is written before it is moved into place.
-    pub(super) fn draft(&self) -> PathBuf {
-        self.root.join("draft")
+    pub(super) fn read_note(&self, note: Note) -> Result<Option<Vec<u8>>> {
+        unless_missing(fs::read(self.note(note))).map_err(failed_to("read the copy's notes"))
     }
 
-    pub async fn is_whole(&self) -> bool {
-        tokio::fs::try_exists(self.root.join("work")).await.unwrap_or(false) && self.objects().is_dir()
+    pub(super) fn write_note(&self, note: Note, content: impl AsRef<[u8]>) -> Result<()> {
+        fs::write(self.note(note), content).map_err(failed_to("write the copy's notes"))
     }
 
-    /// The work so far, if there is a finished copy of this base.
-    pub async fn work_on(&self, base: &CommitId) -> Result<Option<CommitId>> {
-        let record = tokio::fs::read_to_string(self.root.join("work")).await;
-        let record = unless_missing(record).map_err(failed_to("read the copy's record"))?.unwrap_or_default();
-        Ok(record.split_once(' ').filter(|(on, _)| *on == base.0).map(|(_, work)| CommitId(work.to_owned())))
+    pub(super) fn drop_note(&self, note: Note) -> Result<()> {
+        unless_missing(fs::remove_file(self.note(note)))
+            .map(drop)
+            .map_err(failed_to("clear the copy's notes"))
     }
 
-    pub(super) async fn record_work(&self, base: &CommitId, work: &CommitId) -> Result<()> {
-        let record = async {
+    pub fn is_whole(&self) -> bool {
+        let has_files = !self.note(Note::Checkout).exists() || self.tree().is_dir();
+        self.root.join("work").is_file() && self.objects().is_dir() && has_files
+    }
+
+    pub fn record(&self) -> Result<Option<Record>> {
+        let text = unless_missing(fs::read_to_string(self.root.join("work")));
+        let text = text.map_err(failed_to("read the copy's record"))?.unwrap_or_default();
+        let commits: Vec<_> = text.split(' ').map(|id| CommitId(id.to_owned())).collect();
+        Ok(<[_; 3]>::try_from(commits).ok().map(|[base, start, work]| Record { base, start, work }))
+    }
+
+    pub(super) async fn save(&self, Record { base, start, work }: &Record) -> Result<()> {
+        let save = async {
             let draft = self.root.join("work.new");
             let mut file = tokio::fs::File::create(&draft).await?;
-            file.write_all(format!("{} {}", base.0, work.0).as_bytes()).await?;
+            file.write_all(format!("{} {} {}", base.0, start.0, work.0).as_bytes()).await?;
             file.flush().await?;
             file.sync_data().await?;
             tokio::fs::rename(draft, self.root.join("work")).await
         };
-        record.await.map_err(failed_to("record the copy's work"))
+        save.await.map_err(failed_to("record the copy's work"))
     }
 
-    pub async fn remove(&self) -> Result<()> {
+    /// Comes before any removal, so that half a copy is never taken for a whole one.
+    pub(super) fn forget(&self) -> Result<()> {
+        let removed = unless_missing(fs::remove_file(self.root.join("work")));
+        removed.map(drop).map_err(failed_to("remove the copy's record"))
+    }
+
+    pub(super) async fn remove(&self) -> Result<()> {
+        self.forget()?;
         let root = self.root.clone();
-        let removal = tokio::task::spawn_blocking(move || {
-            // The record goes first, so that half a copy is never taken for a whole one.
-            unless_missing(fs::remove_file(root.join("work")))?;
-            unless_missing(unlock_folders(&root).and_then(|()| fs::remove_dir_all(&root))).map(drop)
-        });
-        removal.await.map_err(io::Error::other).flatten().map_err(failed_to("remove the task's copy"))
+        blocking(move || remove_all(&root)).await.map_err(failed_to("remove the task's copy"))
+    }
+}
+
+/// Removes a file, a link or a folder, if it is there.
+pub(super) fn remove_all(path: &Path) -> io::Result<()> {
+    match unless_missing(path.symlink_metadata())? {
+        None => Ok(()),
+        Some(found) if !found.is_dir() => fs::remove_file(path),
+        Some(_) => {
+            fs::remove_dir_all(path).or_else(|_| unlock_folders(path).and_then(|()| fs::remove_dir_all(path)))
+        }
     }
 }
 
@@ -127,6 +220,18 @@ fn unlock_folders(root: &Path) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// Keeps the time of writing, by which Git knows which files may have changed in that same second.
+pub(super) fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
+    let mut original = fs::File::open(from)?;
+    let mut copy = fs::File::create(to)?;
+    io::copy(&mut original, &mut copy)?;
+    copy.set_modified(original.metadata()?.modified()?)
+}
+
+pub(super) async fn blocking(work: impl FnOnce() -> io::Result<()> + Send + 'static) -> io::Result<()> {
+    tokio::task::spawn_blocking(work).await.map_err(io::Error::other).flatten()
 }
 
 pub(super) fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {

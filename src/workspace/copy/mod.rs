@@ -1,37 +1,45 @@
 //! A confirmed task's own copy of a repository: the only place where anything is written or run.
 
+mod checks;
 mod create;
 mod files;
 mod folder;
+mod merge;
 mod preview;
 mod setup;
+mod shown;
 mod snapshot;
+mod spare;
+mod tree;
+mod working;
 mod writing;
 
 use std::sync::Arc;
 
-use tokio::fs;
 use tokio::sync::MutexGuard;
 
 pub use self::folder::{Copies, CopyFolder};
-use super::error::{Result, WorkspaceError, failed_to};
+use self::merge::Earlier;
+pub use self::tree::{Place, Tree};
+pub use self::working::Glimpse;
+use super::error::{Result, WorkspaceError};
 use super::inspection;
 use super::reader::Reader;
 use super::repository::Repository;
 use super::sandbox::{CommandOutput, Network, Profile, Shell};
 use crate::domain::approval::ConfirmedPlan;
-use crate::domain::ids::TaskId;
-use crate::domain::outcome::{Change, Check, Finding, Verdict};
-use crate::domain::plan::CommitId;
+use crate::domain::outcome::{Change, Finding};
+use crate::domain::plan::{CommitId, Workplace};
 
 const LAST_WORDS_BYTES: usize = 4096;
 
 #[derive(Debug)]
 pub struct WritableCopy {
-    task: TaskId,
     base: CommitId,
+    checks: Vec<String>,
     repo: Arc<Repository>,
     folder: CopyFolder,
+    tree: Tree,
     sandbox: Shell,
     reader: Reader,
 }
@@ -40,26 +48,39 @@ impl WritableCopy {
     pub(super) async fn open(
         plan: &ConfirmedPlan,
         repo: Arc<Repository>,
-        folder: CopyFolder,
+        copies: &Copies,
         sandbox: Shell,
     ) -> Result<Self> {
-        let base = plan.terms().base.commit.clone();
-        let reader = Reader::of_copy(repo.clone(), folder.clone(), base.clone());
-        let copy = Self { task: plan.task(), base, repo, folder, sandbox, reader };
-        copy.create_or_resume().await?;
+        let (terms, folder) = (plan.terms(), copies.folder(plan.task()));
+        let earlier = |task, commit: &CommitId, is_undone| {
+            Some(Earlier { task, commit: commit.clone(), folder: copies.folder(task), is_undone })
+        };
+        let earlier = match &terms.workplace {
+            Workplace::Copy | Workplace::WorkingFiles { .. } => None,
+            Workplace::CopyWith { task, commit } => earlier(*task, commit, false),
+            Workplace::CopyWithout(delivery) => earlier(delivery.task, &delivery.commit, true),
+        };
+        let base = terms.base.commit.clone();
+        let tree = Tree { repo: repo.clone(), folder: folder.clone(), place: Place::of(&terms.workplace) };
+        let reader = Reader::of_task(tree.clone(), base.clone());
+        let copy = Self { base, checks: terms.checks.clone(), repo, folder, tree, sandbox, reader };
+        copy.create_or_resume(earlier).await?;
         Ok(copy)
     }
 
-    async fn create_or_resume(&self) -> Result<()> {
+    async fn create_or_resume(&self, earlier: Option<Earlier>) -> Result<()> {
         let _held = self.folder.hold().await;
-        if self.folder.work_on(&self.base).await?.is_none() {
-            return self.create().await;
+        match self.folder.record()? {
+            None => return self.create(earlier).await,
+            Some(_) if !self.folder.is_whole() => return Err(WorkspaceError::CopyGone),
+            Some(record) if record.base != self.base => return Err(WorkspaceError::OtherBase(record.base)),
+            Some(_) => {}
         }
         self.link_mounts_into_home()?;
-        self.tidy().await?;
+        self.tree.tidy().await?;
         // A command that was cut short may have changed files. If they cannot be recorded the copy must
         // still open, or nobody could mend it; the next step reports the cause.
-        let _ = self.snapshot().await;
+        let _ = self.tree.snapshot().await;
         Ok(())
     }
 
@@ -70,17 +91,20 @@ impl WritableCopy {
     /// Runs `sh -c command` in the sandbox. Dropping the future ends it and all that it started.
     pub async fn run_command(&self, command: &str) -> Result<CommandOutput> {
         let _held = self.begin_step().await?;
+        // If this fails, so does the snapshot below, which says why.
+        let _ = self.tree.record_written().await;
         let mut ran = self.confined(command, Network::Off).await?;
-        if let Err(error) = self.snapshot().await {
+        if let Err(error) = self.tree.snapshot().await {
             ran.output += &format!("\n[The files cannot be recorded as they are now: {error}]\n");
         }
         Ok(ran)
     }
 
-    /// Makes the whole work one commit on the base. `None` if nothing differs from the base.
+    /// Makes the whole work one commit, on the base or on the working files as the task found them.
+    /// `None` if nothing differs.
     pub async fn seal(&self, title: &str) -> Result<Option<Change>> {
         let _held = self.begin_step().await?;
-        self.change(&self.snapshot().await?, title).await
+        self.tree.change(&self.tree.snapshot().await?, title).await
     }
 
     /// Both names of a renamed file are among them.
@@ -93,64 +117,20 @@ impl WritableCopy {
         inspection::scan_secrets(&self.repo, self.folder.objects(), &change.commit).await
     }
 
+    /// Those that were confirmed, whatever the configuration says by now.
     pub fn checks(&self) -> &[String] {
-        &self.repo.config.checks
-    }
-
-    /// Runs a check on the work as it was sealed. What checks write never becomes part of the work.
-    pub async fn run_check(&self, command: &str) -> Check {
-        let (verdict, output) = match self.check(command).await {
-            Ok(CommandOutput { exit_code: Some(0), output }) => (Verdict::Passed, output),
-            Ok(CommandOutput { exit_code: Some(exit_code), output }) => {
-                (Verdict::Failed { exit_code }, output)
-            }
-            Ok(CommandOutput { exit_code: None, output }) => (Verdict::TimedOut, output),
-            Err(error) => (Verdict::CouldNotRun { cause: error.to_string() }, String::new()),
-        };
-        Check { command: command.to_owned(), verdict, output: last_words(&output).to_owned() }
-    }
-
-    async fn check(&self, command: &str) -> Result<CommandOutput> {
-        let _held = self.folder.hold().await;
-        self.clear_stale_lock().await?;
-        let mark = self.folder.checked_mark();
-        if mark.exists() {
-            // A check may use what an earlier one built, but not what an earlier one rewrote.
-            self.restore_tracked_files(&self.work().await?).await?;
-        } else {
-            self.snapshot().await?;
-            fs::write(mark, "").await.map_err(failed_to("mark the copy as checked"))?;
-        }
-        self.confined(command, Network::Off).await
+        &self.checks
     }
 
     async fn begin_step(&self) -> Result<MutexGuard<'_, ()>> {
         let held = self.folder.hold().await;
-        self.tidy().await?;
+        self.tree.tidy().await?;
         Ok(held)
     }
 
-    /// Clears away what checks and killed processes left.
-    async fn tidy(&self) -> Result<()> {
-        let work = self.work().await?;
-        self.clear_stale_lock().await?;
-        let mark = self.folder.checked_mark();
-        if mark.exists() {
-            // The ignore rules come back first. Then new files are staged, so that restoring removes them.
-            self.restore_tracked_files(&work).await?;
-            self.stage().await?;
-            self.restore_tracked_files(&work).await?;
-            fs::remove_file(mark).await.map_err(failed_to("tidy the copy"))?;
-        }
-        Ok(())
-    }
-
-    async fn work(&self) -> Result<CommitId> {
-        self.folder.work_on(&self.base).await?.ok_or(WorkspaceError::CopyGone)
-    }
-
     async fn confined(&self, command: &str, network: Network) -> Result<CommandOutput> {
-        let (tree, home, config) = (self.folder.tree(), self.folder.home(), &self.repo.config);
+        self.tree.give_commands_a_repository(&self.base).await?;
+        let (tree, home, config) = (self.tree.path(), self.folder.home(), &self.repo.config);
         let profile = Profile { tree, home, mounts: &config.mounts, env: &config.env, network };
         self.sandbox.run(&profile, command).await
     }

@@ -41,7 +41,7 @@ impl WritableCopy {
             return Err(WorkspaceError::Setup { command: command.clone(), ending });
         }
         if !commands.is_empty() {
-            self.restore_tracked_files(&self.base).await?;
+            self.tree.restore_tracked_files(&self.base).await?;
             self.ignore_what_setup_made().await?;
         }
         Ok(())
@@ -49,7 +49,7 @@ impl WritableCopy {
 
     /// It stays for commands to use, but it is not the task's work.
     async fn ignore_what_setup_made(&self) -> Result<()> {
-        let made = self.git("ls-files").args(["-z", "--others", "--exclude-standard", "--directory"]);
+        let made = self.tree.git("ls-files").args(["-z", "--others", "--exclude-standard", "--directory"]);
         let made = made.arg("--no-empty-directory").run().await?;
         let ours = self.folder.git_dir().join("info/exclude");
         let extend = async {

@@ -1,36 +1,68 @@
 //! Turns the tree into commits. This Git runs unconfined on files that a model wrote, so it takes its
 //! configuration from our records alone, and avoids `add` and `status`, which run a nested repository's.
 
-use super::WritableCopy;
-use super::folder::unless_missing;
+use std::fs::OpenOptions;
+use std::io::Write;
+
+use super::files::DRAFT;
+use super::folder::{Note, Record};
+use super::tree::Tree;
 use crate::domain::outcome::Change;
 use crate::domain::plan::CommitId;
 use crate::workspace::error::{Result, WorkspaceError, failed_to};
-use crate::workspace::git::{self, Git};
+use crate::workspace::git;
+use crate::workspace::path::RepoPath;
 
-impl WritableCopy {
-    pub(super) fn git(&self, name: &'static str) -> Git {
-        let tree = self.folder.tree();
-        Git::in_tree(&self.folder.git_dir(), &tree, name).env("GIT_WORK_TREE", tree)
-    }
-
-    /// Records the tree as the work so far, which is what readers see.
-    pub(super) async fn snapshot(&self) -> Result<CommitId> {
+impl Tree {
+    /// Records the whole tree as the work so far, which is what readers see.
+    pub(super) async fn snapshot(&self) -> Result<Record> {
+        let _index = self.folder.hold_index().await?;
         self.stage().await?;
-        let tree = self.git("write-tree").text().await?;
-        let work = self.commit(&tree, &format!("Work in progress on {}", self.task)).await?;
-        self.folder.record_work(&self.base, &work).await?;
-        Ok(work)
+        let record = self.record_index().await?;
+        self.folder.drop_note(Note::Written).map(|()| record)
     }
 
-    /// One commit on the base with the files of `work`, or `None` if those are the base's own.
-    pub(super) async fn change(&self, work: &CommitId, title: &str) -> Result<Option<Change>> {
+    /// Recording takes longer the more files there are, so a write only leaves word of itself.
+    pub(super) fn note_written(&self, path: &RepoPath) -> Result<()> {
+        let note = OpenOptions::new().append(true).create(true).open(self.folder.note(Note::Written));
+        let noted = note.and_then(|mut note| note.write_all(format!("{path}\0").as_bytes()));
+        noted.map_err(failed_to("note the write"))
+    }
+
+    /// Records those writes. Every command calls this first, so it never looks at a tree that one is changing.
+    pub(super) async fn record_written(&self) -> Result<()> {
+        if !self.folder.note(Note::Written).exists() {
+            return Ok(());
+        }
+        let _index = self.folder.hold_index().await?;
+        let Some(paths) = self.folder.read_note(Note::Written)? else { return Ok(()) };
+        let recorded = async {
+            self.update_index(&["--add", "--remove", "--replace"], paths).await?;
+            self.record_index().await.map(drop)
+        };
+        recorded.await.and(self.folder.drop_note(Note::Written))
+    }
+
+    async fn record_index(&self) -> Result<Record> {
+        let record = self.record()?;
+        let tree = self.git("write-tree").text().await?;
+        let work = self.commit(&tree, Some(&record.start), "Work in progress").await?;
+        let record = record.with_work(work);
+        self.folder.save(&record).await.map(|()| record)
+    }
+
+    /// One commit with all the work, or `None` if that changes nothing.
+    pub(super) async fn change(
+        &self,
+        Record { start, work, .. }: &Record,
+        title: &str,
+    ) -> Result<Option<Change>> {
         // Counted among the user's records, where no attribute set in the copy applies.
         let compare = || {
             self.repo.git("diff-tree", Some(self.folder.objects())).args([
                 "-r",
                 "--find-renames",
-                &self.base.0,
+                &start.0,
                 &work.0,
             ])
         };
@@ -49,12 +81,18 @@ impl WritableCopy {
         let words =
             title.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
         let subject = words.collect::<Vec<_>>().join(" ");
-        let commit = self.commit(&format!("{}^{{tree}}", work.0), &subject).await?;
+        let commit = self.commit(&format!("{}^{{tree}}", work.0), Some(start), &subject).await?;
         Ok(Some(Change { commit, files: counts.lines().count() as u64, added: total(0), removed: total(1) }))
     }
 
-    async fn commit(&self, tree: &str, subject: &str) -> Result<CommitId> {
-        let commit = self.git("commit-tree").args(["-p", &self.base.0, tree]).input(format!("{subject}\n"));
+    pub(super) async fn commit(
+        &self,
+        tree: &str,
+        parent: Option<&CommitId>,
+        subject: &str,
+    ) -> Result<CommitId> {
+        let commit = self.records("commit-tree").args(parent.iter().flat_map(|parent| ["-p", &parent.0]));
+        let commit = commit.arg(tree).input(format!("{subject}\n"));
         Ok(CommitId(commit.author(&self.repo.config.git_author).text().await?))
     }
 
@@ -77,7 +115,8 @@ impl WritableCopy {
     async fn new_files(&self) -> Result<Vec<u8>> {
         let mut placeholders = Vec::new();
         loop {
-            let list = self.git("ls-files").args(["-z", "--others", "--exclude-standard"]);
+            let list =
+                self.git("ls-files").args(["-z", "--others", "--exclude-standard", "--exclude", DRAFT]);
             let listing = list.args(self.repo.visible_pathspecs(None)).run().await?;
             // Git lists a nested repository as one folder, and looks inside only once the index has an entry
             // there. These entries have no file, so staging them takes them out again.
@@ -85,13 +124,16 @@ impl WritableCopy {
             for folder in git::items(&listing).filter(|path| path.ends_with(b"/")) {
                 let placeholder = [folder, b".threadgate-placeholder\0"].concat();
                 if !git::items(&placeholders).any(|path| placeholder.strip_suffix(b"\0") == Some(path)) {
-                    entries.extend([b"100644 ", self.base.0.as_bytes(), b"\t", &placeholder].concat());
+                    entries.push(placeholder.clone());
                     placeholders.extend(placeholder);
                 }
             }
             if entries.is_empty() {
                 return Ok([placeholders, listing].concat());
             }
+            let nothing = self.records("hash-object").arg("--stdin").text().await?;
+            let entry = |path: &Vec<u8>| [b"100644 ", nothing.as_bytes(), b"\t", path].concat();
+            let entries: Vec<_> = entries.iter().flat_map(entry).collect();
             self.git("update-index").args(["-z", "--index-info"]).input(entries).run().await?;
         }
     }
@@ -101,16 +143,5 @@ impl WritableCopy {
             self.git("update-index").args(how).args(["-z", "--stdin"]).input(paths).run().await?;
         }
         Ok(())
-    }
-
-    /// Makes each file in the index what it is in `commit`, and leaves the others alone.
-    pub(super) async fn restore_tracked_files(&self, commit: &CommitId) -> Result<()> {
-        self.git("read-tree").args(["--reset", "-u", &commit.0]).run().await.map(drop)
-    }
-
-    /// We hold the copy, so a lock can only be left from a Git that was killed.
-    pub(super) async fn clear_stale_lock(&self) -> Result<()> {
-        let removed = tokio::fs::remove_file(self.folder.git_dir().join("index.lock")).await;
-        unless_missing(removed).map(drop).map_err(failed_to("unlock the copy"))
     }
 }

@@ -1,8 +1,11 @@
 //! The file tools. A preview and the write that follows it work out the new content in the same way.
 
 use super::files::Slot;
+use super::tree::Tree;
 use super::{WritableCopy, preview};
 use crate::workspace::error::{PathProblem, Result};
+use crate::workspace::git;
+use crate::workspace::path::RepoPath;
 use crate::workspace::text::TextFile;
 
 #[derive(Clone, Copy)]
@@ -35,8 +38,9 @@ impl WritableCopy {
     async fn alter(&self, path: &str, alteration: Alteration<'_>) -> Result<()> {
         let _held = self.begin_step().await?;
         let (slot, content) = self.prepare(path, alteration).await?;
-        slot.replace(&content, &self.folder.draft())?;
-        self.snapshot().await.map(drop)
+        let _index = self.folder.hold_index().await?;
+        self.tree.note_written(slot.path())?;
+        slot.replace(&content)
     }
 
     async fn preview(&self, path: &str, alteration: Alteration<'_>) -> Result<String> {
@@ -48,13 +52,13 @@ impl WritableCopy {
 
     async fn prepare(&self, path: &str, alteration: Alteration<'_>) -> Result<(Slot, Vec<u8>)> {
         let path = self.repo.visible_path(path)?;
-        let slot = Slot::open(&self.folder, path.clone())?;
-        if self.git("check-ignore").args(["--quiet", &format!("./{path}")]).holds().await? {
-            return Err(PathProblem::Ignored.at(path));
-        }
+        let slot = self.tree.slot(path.clone()).await?;
         let bytes = slot.read(self.repo.limits.stored_result_bytes);
         let existing = bytes.and_then(|bytes| TextFile::decode(&bytes).map_err(|problem| problem.at(&path)));
         let content = match alteration {
+            _ if existing.as_ref().is_ok_and(TextFile::is_lfs_pointer) => {
+                return Err(PathProblem::Lfs.at(path));
+            }
             Alteration::Write(content) => {
                 existing.ok().and_then(|file| file.rewritten(content).ok()).unwrap_or_else(|| content.into())
             }
@@ -63,5 +67,31 @@ impl WritableCopy {
             }
         };
         Ok((slot, content))
+    }
+}
+
+impl Tree {
+    /// A file straight from the tree, which is quicker than recording it first. `None` in any doubt.
+    pub async fn peek(&self, path: &RepoPath) -> Option<TextFile> {
+        let _held = self.folder.hold_if_idle().filter(|_| self.folder.is_whole() && !self.is_disturbed())?;
+        let slot = self.slot(path.clone()).await.ok()?;
+        TextFile::decode(&slot.read(self.repo.limits.stored_result_bytes).ok()?).ok()
+    }
+
+    /// The place of a file that can be part of the work. The index, which is slow to load, is consulted
+    /// only before a refusal.
+    async fn slot(&self, path: RepoPath) -> Result<Slot> {
+        let slot = Slot::open(&self.path(), path.clone())?;
+        for folder in slot.possible_submodules() {
+            let list = self.git("ls-files").env("GIT_LITERAL_PATHSPECS", "1").args(["-z", "--"]).arg(folder);
+            if git::items(&list.run().await?).any(|name| name == folder.as_os_str().as_encoded_bytes()) {
+                return Err(PathProblem::Submodule.at(folder.display()));
+            }
+        }
+        let check = || self.git("check-ignore").args(["--quiet", &format!("./{path}")]);
+        if check().arg("--no-index").holds().await? && check().holds().await? {
+            return Err(PathProblem::Ignored.at(path));
+        }
+        Ok(slot)
     }
 }

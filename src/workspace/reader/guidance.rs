@@ -12,6 +12,7 @@ use super::Reader;
 use super::revision::Source;
 use crate::domain::plan::CommitId;
 use crate::workspace::base::Freshness;
+use crate::workspace::copy::Place;
 use crate::workspace::error::Result;
 use crate::workspace::path::RepoPath;
 
@@ -37,6 +38,7 @@ struct Tip {
 #[derive(Debug, PartialEq)]
 enum Version {
     Commit(CommitId),
+    WorkingFiles(Vec<Stamp>),
 }
 
 /// Changes whenever the file is written, replaced, created or removed.
@@ -48,7 +50,8 @@ impl Reader {
     pub async fn guidance(&self) -> Option<String> {
         let version = match &self.source {
             Source::Base(_) => Version::Commit(self.tip().await?),
-            Source::Copy { base, .. } => Version::Commit(base.clone()),
+            Source::Task { tree, base } if tree.place == Place::Copy => Version::Commit(base.clone()),
+            Source::Task { .. } | Source::WorkingFiles(_) => self.working_version()?,
         };
         let mut texts = self.repo.guidance.texts.lock().await;
         if let Some((_, text)) = texts.iter().find(|(known, _)| *known == version) {
@@ -56,10 +59,26 @@ impl Reader {
         }
         let text = match &version {
             Version::Commit(commit) => self.guidance_at(&commit.0).await.ok()?,
+            Version::WorkingFiles(stamps) if stamps.is_empty() => None,
+            Version::WorkingFiles(_) => {
+                let now = Self::of_working_files(self.repo.clone());
+                now.guidance_at(&now.commit(None).await.ok()?).await.ok()?
+            }
         };
         texts.truncate(REMEMBERED - 1);
         texts.push_front((version, text.clone()));
         text
+    }
+
+    fn working_version(&self) -> Option<Version> {
+        let entries = self.repo.root.read_dir().ok()?.flatten();
+        let ours =
+            entries.filter(|entry| NAMES.iter().any(|name| entry.file_name().eq_ignore_ascii_case(name)));
+        let mut files: Vec<_> = ours.map(|entry| entry.path()).collect();
+        if !files.is_empty() {
+            files.extend([self.repo.root.join(".gitignore"), self.repo.git_dir.join("info/exclude")]);
+        }
+        Some(Version::WorkingFiles(stamps(&files)))
     }
 
     async fn tip(&self) -> Option<CommitId> {

@@ -1,5 +1,5 @@
-//! Read-only questions about a repository or a copy. Every answer comes from a commit and none from
-//! working files, so an ignored file does not exist here and a link leads nowhere.
+//! Read-only questions about a repository or a copy. Answers come from commits, which working files are
+//! made into first, so an ignored file does not exist here and a link leads nowhere.
 
 mod guidance;
 mod page;
@@ -11,7 +11,7 @@ use std::time::Duration;
 pub use self::guidance::GuidanceCache;
 pub use self::page::Page;
 use self::revision::Source;
-use super::copy::CopyFolder;
+use super::copy::Tree;
 use super::error::{PathProblem, Result, WorkspaceError};
 use super::git::{self, Git};
 use super::path::RepoPath;
@@ -45,8 +45,12 @@ impl Reader {
         Self { repo, source: Source::Base(Default::default()) }
     }
 
-    pub(super) fn of_copy(repo: Arc<Repository>, folder: CopyFolder, base: CommitId) -> Self {
-        Self { repo, source: Source::Copy { folder, base } }
+    pub(super) fn of_working_files(repo: Arc<Repository>) -> Self {
+        Self { repo, source: Source::WorkingFiles(Default::default()) }
+    }
+
+    pub(super) fn of_task(tree: Tree, base: CommitId) -> Self {
+        Self { repo: tree.repo.clone(), source: Source::Task { tree, base } }
     }
 
     pub fn repo_name(&self) -> &str {
@@ -56,7 +60,17 @@ impl Reader {
     /// Each line comes after its number and a tab.
     pub async fn read_file(&self, path: &str, at: Option<&str>, page: Page) -> Result<String> {
         let path = self.repo.visible_path(path)?;
-        let file = self.text_file(&path, &self.commit(at).await?).await?;
+        let at_hand = match &self.source {
+            Source::Task { tree, .. } if at.is_none() => tree.peek(&path).await,
+            Source::Task { .. } | Source::Base(_) | Source::WorkingFiles(_) => None,
+        };
+        let file = match at_hand {
+            Some(file) => file,
+            None => self.text_file(&path, &self.commit(at).await?).await?,
+        };
+        if file.is_lfs_pointer() {
+            return Err(PathProblem::Lfs.at(path));
+        }
         let lines = (1..).zip(file.text().lines()).map(|(number, line)| format!("{number}\t{line}"));
         Ok(page
             .show(lines, self.repo.limits.tool_result_bytes)
@@ -144,7 +158,8 @@ impl Reader {
     fn git(&self, name: &'static str) -> Git {
         let work = match &self.source {
             Source::Base(_) => None,
-            Source::Copy { folder, .. } => Some(folder.objects()),
+            Source::WorkingFiles(glimpse) => glimpse.get().map(|glimpse| glimpse.objects.clone()),
+            Source::Task { tree, .. } => Some(tree.folder.objects()),
         };
         self.repo.git(name, work).within(PATIENCE)
     }

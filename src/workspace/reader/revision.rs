@@ -5,15 +5,17 @@ use tokio::sync::OnceCell;
 use super::Reader;
 use crate::domain::plan::{Base, CommitId};
 use crate::workspace::base::Freshness;
-use crate::workspace::copy::CopyFolder;
+use crate::workspace::copy::{Glimpse, Tree};
 use crate::workspace::error::{Result, WorkspaceError};
 
 #[derive(Debug)]
 pub enum Source {
     /// Fixed at the first read, so that one turn sees one commit.
     Base(OnceCell<Base>),
-    Copy {
-        folder: CopyFolder,
+    /// Likewise.
+    WorkingFiles(OnceCell<Glimpse>),
+    Task {
+        tree: Tree,
         base: CommitId,
     },
 }
@@ -39,10 +41,13 @@ impl Reader {
                 let base = base.get_or_try_init(|| self.repo.base(Freshness::Recent)).await?;
                 (is_head || name == base.branch).then(|| base.commit.clone())
             }
-            Source::Copy { folder, base } if is_head => {
-                Some(folder.work_on(base).await?.unwrap_or_else(|| base.clone()))
+            Source::WorkingFiles(glimpse) if is_head => {
+                Some(glimpse.get_or_try_init(|| Glimpse::of(self.repo.clone())).await?.commit.clone())
             }
-            Source::Copy { .. } => None,
+            Source::Task { tree, base } if is_head => {
+                Some(tree.current().await?.map_or_else(|| base.clone(), |record| record.work))
+            }
+            Source::WorkingFiles(_) | Source::Task { .. } => None,
         };
         let own = match own {
             None => self.repo.pushed_tip(name.trim_start_matches("origin/")).await,
@@ -57,10 +62,12 @@ impl Reader {
 
     /// What a diff of `commit` is against when the model does not say.
     pub(super) async fn before(&self, commit: &str) -> Result<String> {
-        if let Source::Copy { base, .. } = &self.source
-            && commit == self.commit(None).await?
-        {
-            return Ok(base.0.clone());
+        if let Source::Task { tree, base } = &self.source {
+            let record = tree.folder.record()?;
+            let (start, work) = record.as_ref().map_or((base, base), |record| (&record.start, &record.work));
+            if commit == work.0 {
+                return Ok(start.0.clone());
+            }
         }
         match self.look_up(&format!("{commit}^")).await? {
             Some(parent) => Ok(parent),

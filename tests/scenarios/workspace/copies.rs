@@ -171,7 +171,9 @@ async fn opening_a_copy_twice_at_once_makes_one() {
 async fn checks_report_their_true_outcome() {
     let mut site = Site::new();
     site.settings().checks = vec!["grep -q max src/cart.py".to_owned()];
-    let task = site.start().await;
+    let plan = site.start().await.plan;
+    site.settings().checks = vec!["echo never confirmed".to_owned()];
+    let task = Task::resume(site.open().await, plan).await;
     let check = &task.copy.checks()[0];
     assert_eq!(task.copy.run_check(check).await.verdict, Verdict::Failed { exit_code: 1 });
     task.copy.edit_file("src/cart.py", "sum", "max").await.unwrap();

@@ -155,17 +155,18 @@ pub fn branch_of(delivery: &Delivery) -> String {
 }
 
 pub async fn confirm(workspaces: &Workspaces, title: &str) -> ConfirmedPlan {
+    let base = workspaces.base(REPO).await.unwrap();
     let terms = Terms {
         route: Route::Agent("coder".to_owned()),
         repo: REPO.to_owned(),
-        base: workspaces.base(REPO).await.unwrap(),
         model: "default".to_owned(),
         model_id: "scripted".to_owned(),
         cap: Cap::Tokens(1000),
         boundary: Boundary::Commit,
         workplace: Workplace::Copy,
         hosts: Vec::new(),
-        checks: Vec::new(),
+        checks: workspaces.checks_for(REPO, &base).await.unwrap(),
+        base,
         continues: None,
     };
     approval().confirm(TASK, Plan { title: title.to_owned(), ..Plan::default() }, terms)
