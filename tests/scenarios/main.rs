@@ -4,6 +4,7 @@ mod harness;
 mod native;
 mod operation;
 mod providers;
+mod remotes;
 mod rules;
 mod store;
 mod tasks;

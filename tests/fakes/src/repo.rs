@@ -9,7 +9,8 @@ use tempfile::TempDir;
 
 #[derive(Debug)]
 pub struct TestRepo {
-    folder: TempDir,
+    path: PathBuf,
+    _folder: TempDir,
 }
 
 impl TestRepo {
@@ -34,12 +35,21 @@ impl TestRepo {
         repo
     }
 
+    /// Empty, and at a path that ends in `place`.
+    pub(crate) fn bare(place: &str) -> Self {
+        let mut repo = Self::unborn();
+        repo.git(&["init", "--quiet", "--bare", "--initial-branch=main", place]);
+        repo.path.push(place);
+        repo
+    }
+
     fn unborn() -> Self {
-        Self { folder: TempDir::with_prefix("repo").expect("a temporary folder") }
+        let folder = TempDir::with_prefix("repo").expect("a temporary folder");
+        Self { path: folder.path().to_owned(), _folder: folder }
     }
 
     pub fn path(&self) -> &Path {
-        self.folder.path()
+        &self.path
     }
 
     /// Writes a working file, and commits nothing.
@@ -61,6 +71,12 @@ impl TestRepo {
 
     pub fn commit_of(&self, revision: &str) -> String {
         self.git(&["rev-parse", "--verify", revision])
+    }
+
+    /// `None` if there is no such branch.
+    pub fn tip(&self, branch: &str) -> Option<String> {
+        let tip = self.git(&["branch", "--format=%(objectname)", "--list", branch]);
+        Some(tip).filter(|tip| !tip.is_empty())
     }
 
     /// In alphabetical order.
@@ -109,17 +125,19 @@ impl TestRepo {
     }
 
     fn run(&self, args: &[&str]) -> Vec<u8> {
-        let output = Command::new("git")
-            .current_dir(self.path())
+        let output = self.command().args(args).output().expect("git is installed");
+        assert!(output.status.success(), "git {args:?}: {}", String::from_utf8_lossy(&output.stderr));
+        output.stdout
+    }
+
+    pub(crate) fn command(&self) -> Command {
+        let mut git = Command::new("git");
+        git.current_dir(self.path())
             .env_clear()
             .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .args(["-c", "user.name=Tester", "-c", "user.email=tester@example.com"])
-            .args(["-c", "maintenance.auto=false", "-c", "core.quotePath=false"])
-            .args(args)
-            .output()
-            .expect("git is installed");
-        assert!(output.status.success(), "git {args:?}: {}", String::from_utf8_lossy(&output.stderr));
-        output.stdout
+            .args(["-c", "maintenance.auto=false", "-c", "core.quotePath=false"]);
+        git
     }
 }

@@ -5,6 +5,7 @@
 
 mod chat;
 mod database;
+mod forge;
 mod log;
 mod process;
 mod world;

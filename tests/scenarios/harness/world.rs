@@ -104,6 +104,12 @@ impl World {
         self
     }
 
+    /// Takes a key out of the table at this path.
+    pub fn unconfigure(&mut self, table: &[&str], key: &str) -> &mut Self {
+        table.iter().fold(&mut self.config, |table, name| table[*name].as_table_mut().unwrap()).remove(key);
+        self
+    }
+
     /// Sets a variable for the next start. Its value must never reach the log or a chat.
     pub fn set_secret(&mut self, name: &'static str, value: &str) -> &mut Self {
         self.secrets.insert(name, value.to_owned());
