@@ -1,0 +1,178 @@
+//! Measures the real daemon among the loopback fakes: how soon it shows a model's first words, and how much
+//! memory a huge attachment adds. The second needs Linux.
+//!
+//! Usage: `cargo bench --bench daemon [words | attachment]`
+//! `THREADGATE_BINARY` names the daemon to measure, in place of the one that Cargo builds.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use tempfile::TempDir;
+use threadgate_fakes::discord::FakeDiscord;
+use threadgate_fakes::model::{FakeModel, Hold, Script};
+use threadgate_fakes::slack::FakeSlack;
+use threadgate_fakes::telegram::FakeTelegram;
+use threadgate_fakes::{FakePlatform, File, Say, Scene, TestRepo, User, Watched};
+
+const MIA: User = User { number: 1, name: "Mia", is_bot: false };
+const SAMPLES: usize = 21;
+/// Each with the largest attachment that a bot can be given there, up to the default limit.
+const PLATFORMS: [(&str, usize); 3] =
+    [("slack", 500_000_000), ("telegram", 20_000_000), ("discord", 500_000_000)];
+/// Enough for an unoptimised daemon on a busy machine.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+#[tokio::main]
+async fn main() {
+    let filter = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    if "words".contains(&filter) {
+        println!("| Platform | Place | First token to first words, median ms | Slowest of {SAMPLES} |");
+        println!("|---|---|--:|--:|");
+        for (platform, _) in PLATFORMS {
+            for (place, in_dm) in [("DM", true), ("thread", false)] {
+                let mut times = Vec::new();
+                for _ in 0..SAMPLES {
+                    times.push(first_words(platform, in_dm).await.as_secs_f64() * 1000.0);
+                }
+                times.sort_by(f64::total_cmp);
+                println!("| {platform} | {place} | {:.1} | {:.1} |", times[SAMPLES / 2], times[SAMPLES - 1]);
+            }
+        }
+        println!();
+    }
+    if "attachment".contains(&filter) {
+        println!("| Platform | Attachment, MB | Resident before, MiB | Added at the peak, MiB | Seconds |");
+        println!("|---|--:|--:|--:|--:|");
+        for (platform, bytes) in PLATFORMS {
+            let daemon = Daemon::start(platform).await;
+            daemon.search_a_log(10_000).await;
+            // The peak starts again from what is resident now.
+            fs::write(format!("/proc/{}/clear_refs", daemon.process.id()), "5").expect("Linux's /proc");
+            let before = daemon.mebibytes("VmRSS:");
+            let seconds = daemon.search_a_log(bytes).await.as_secs_f64();
+            let added = daemon.mebibytes("VmHWM:") - before;
+            println!("| {platform} | {} | {before:.1} | {added:.1} | {seconds:.1} |", bytes / 1_000_000);
+        }
+    }
+}
+
+/// From the model's first token until the platform shows it. A new daemon has its whole rate budget.
+async fn first_words(platform: &str, in_dm: bool) -> Duration {
+    let daemon = Daemon::start(platform).await;
+    let (first_token, rest) = (Hold::default(), Hold::default());
+    daemon.model.will(Script::empty().then_wait(&first_token).then_text("Because").then_wait(&rest));
+    let place = if in_dm { daemon.chat.dm(MIA) } else { daemon.chat.channel() };
+    daemon.chat.say(MIA, &place, Say { mentions_bot: true, .."Why?".into() });
+    first_token.reached().await;
+    let start = Instant::now();
+    first_token.release();
+    daemon.shows("Because").await;
+    start.elapsed()
+}
+
+struct Daemon {
+    process: Child,
+    chat: Box<dyn FakePlatform>,
+    model: FakeModel,
+    _folders: (TempDir, TestRepo),
+}
+
+impl Daemon {
+    async fn start(platform: &str) -> Self {
+        let chat: Box<dyn FakePlatform> = match platform {
+            "slack" => Box::new(FakeSlack::start().await),
+            "telegram" => Box::new(FakeTelegram::start().await),
+            _ => Box::new(FakeDiscord::start().await),
+        };
+        let (model, repo) = (FakeModel::start().await, TestRepo::new(&[("README.md", "# Shop\n")]));
+        let home = TempDir::with_prefix("bench").expect("a temporary folder");
+        let (user, api, path) = (chat.user_id(MIA), chat.api_url(), repo.path());
+        let model_api = model.base_url("openai-compatible");
+        let config = format!(
+            r#"
+            state_dir = "state"
+            http.listen = "127.0.0.1:0"
+            access.admins = ["{platform}:{user}"]
+            {platform}.api_url = "{api}"
+            repos.shop.path = {path:?}
+            models.default = {{ provider = "openai-compatible", id = "scripted", base_url = "{model_api}" }}
+            "#
+        );
+        let file = home.path().join("threadgate.toml");
+        fs::write(&file, config).expect("a writable folder");
+
+        let binary = std::env::var_os("THREADGATE_BINARY").unwrap_or(env!("CARGO_BIN_EXE_threadgate").into());
+        let mut process = Command::new(binary)
+            .env_clear()
+            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
+            .envs([("HOME", home.path()), ("THREADGATE_CONFIG", &file)])
+            .envs(chat.env())
+            .stderr(Stdio::piped())
+            .spawn()
+            .expect("the daemon's binary");
+        let (output, log) =
+            (BufReader::new(process.stderr.take().expect("a pipe")), Watched::<Vec<_>>::default());
+        let written = log.clone();
+        std::thread::spawn(move || {
+            output.lines().map_while(Result::ok).for_each(|line| written.change(|log| log.push(line)));
+        });
+        let daemon = Self { process, chat, model, _folders: (home, repo) };
+        let is_connected = |line: &&String| line.contains(" connected platform=");
+        log.expect("the daemon to connect", |log| log.iter().find(is_connected).map(drop)).await;
+        daemon
+    }
+
+    /// Sends a log of this size, and has the model search all of it for its last line.
+    async fn search_a_log(&self, bytes: usize) -> Duration {
+        const LINE: &str =
+            "2024-03-01 12:00:00 GET /login 200 in 3 ms, for a client that sent a valid password\n";
+        const LAST: &str = "it panicked\n";
+        let log = LINE.repeat((bytes - LAST.len()) / LINE.len()) + LAST;
+        let file = File { name: "app.log".into(), media_type: "text/plain".into(), bytes: log.into() };
+        // Each file takes two requests, and is saved under its number.
+        let number = self.model.requests().len() / 2 + 1;
+        let search = json!({ "pattern": "panicked", "path": format!("files:{number}-app.log") });
+        let answer = format!("Searched log {number}.");
+        self.model.will(Script::call("search", search)).will(Script::text(&answer));
+
+        let start = Instant::now();
+        self.chat.say(MIA, &self.chat.dm(MIA), Say { files: vec![file], .."What went wrong?".into() });
+        self.shows(&answer).await;
+        let request = self.model.request(2 * number - 1).await;
+        let found = request.tool_results().pop().expect("the search's result");
+        assert!(found.contains(LAST.trim_end()), "the search gave {found:?}");
+        start.elapsed()
+    }
+
+    /// Waits for these words, in a message or a draft.
+    async fn shows(&self, words: &str) {
+        let is_shown = |scene: &Scene| {
+            let drafts = scene.activity.iter().map(|(_, text)| text);
+            scene
+                .posts
+                .iter()
+                .map(|post| &post.text)
+                .chain(drafts)
+                .find(|text| text.contains(words))
+                .map(drop)
+        };
+        tokio::time::timeout(PATIENCE, self.chat.stage().until(is_shown)).await.expect("the words to show");
+    }
+
+    fn mebibytes(&self, field: &str) -> f64 {
+        let status =
+            fs::read_to_string(format!("/proc/{}/status", self.process.id())).expect("Linux's /proc");
+        let value = status.lines().find_map(|line| line.strip_prefix(field)).expect("a field of the status");
+        value.trim_end_matches("kB").trim().parse::<f64>().expect("a number") / 1024.0
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
