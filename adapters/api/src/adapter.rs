@@ -9,7 +9,8 @@ use futures::stream::BoxStream;
 
 use crate::document::Markup;
 use crate::{
-    Attachment, DeliveryKey, Inbox, ListenError, MessageId, Platform, Quote, SendError, Thread, UserId, View,
+    Attachment, DeliveryKey, Earlier, Inbox, ListenError, MessageId, Platform, SendError, Thread, UserId,
+    View,
 };
 
 /// Every outgoing method makes one attempt, within a timeout of its own. Order, pacing and retries
@@ -61,13 +62,23 @@ pub trait Adapter: Send + Sync {
         Err(SendError::Unsupported)
     }
 
+    /// How soon to repeat [`Self::stream`] with the same words, where they would otherwise fade.
+    fn stream_refresh(&self) -> Option<Duration> {
+        None
+    }
+
     /// A native stream that was begun here before a restart, and never finished.
     async fn abandoned_stream(&self, _thread: &Thread) -> Result<Option<MessageId>, SendError> {
         Ok(None)
     }
 
     /// The last `limit` messages of a thread before this one, oldest first.
-    async fn history(&self, _: &Thread, _before: &MessageId, _limit: usize) -> Result<Vec<Quote>, SendError> {
+    async fn history(
+        &self,
+        _: &Thread,
+        _before: &MessageId,
+        _limit: usize,
+    ) -> Result<Vec<Earlier>, SendError> {
         Ok(Vec::new())
     }
 

@@ -95,6 +95,13 @@ pub struct Quote {
     pub text: String,
 }
 
+/// A message from a thread's history.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Earlier {
+    pub quote: Quote,
+    pub attachments: Vec<Attachment>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attachment {
     /// Whatever the adapter needs to download it later. It is stored, so it holds no token.

@@ -17,6 +17,6 @@ pub use address::{MessageId, Platform, Thread, ThreadId, ThreadKind, UserId};
 pub use backoff::Backoff;
 pub use document::Document;
 pub use error::{ListenError, SendError};
-pub use inbound::{Addressee, Attachment, Event, Inbound, Message, Press, Quote, Sender};
+pub use inbound::{Addressee, Attachment, Earlier, Event, Inbound, Message, Press, Quote, Sender};
 pub use inbox::{CommandInfo, Form, Inbox, Receipt, ResumePoint, Unavailable};
 pub use view::{Button, ButtonStyle, DeliveryKey, Upload, View};

@@ -4,12 +4,12 @@ use serde::Deserialize;
 use serde_json::Value;
 use serenity::all::{ChannelId, Message, MessageId, MessageType};
 use serenity::http::{LightMethod, Request, Route};
-use threadgate_adapter::Quote;
+use threadgate_adapter::Earlier;
 
 use crate::address::MessageAddress;
 use crate::error::CallError;
 use crate::rest::{self, Rest};
-use crate::words;
+use crate::{files, words};
 
 const LARGEST_PAGE: usize = 100;
 
@@ -52,20 +52,22 @@ pub async fn page(
     Ok(Page { messages: messages.collect(), next })
 }
 
-pub async fn quotes_before(rest: &Rest, at: MessageAddress, limit: usize) -> Result<Vec<Quote>, CallError> {
-    let mut quotes = Vec::new();
+pub async fn said_before(rest: &Rest, at: MessageAddress, limit: usize) -> Result<Vec<Earlier>, CallError> {
+    let mut earlier = Vec::new();
     let mut from = Some(at.message);
-    while let Some(before) = from.filter(|_| quotes.len() < limit) {
+    while let Some(before) = from.filter(|_| earlier.len() < limit) {
         let page = page(rest, at.channel, Direction::Before, before).await?;
         let said = page.messages.iter().filter_map(|message| match message.kind {
             // Stands in for the message in the channel that the thread started from.
             MessageType::ThreadStarterMessage => message.referenced_message.as_deref(),
             _ => words::is_speech(message).then_some(message),
         });
-        quotes.extend(said.filter_map(words::quote));
+        earlier.extend(said.filter_map(|message| {
+            Some(Earlier { quote: words::quote(message)?, attachments: files::attachments(message) })
+        }));
         from = page.next;
     }
-    quotes.truncate(limit);
-    quotes.reverse();
-    Ok(quotes)
+    earlier.truncate(limit);
+    earlier.reverse();
+    Ok(earlier)
 }

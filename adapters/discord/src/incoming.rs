@@ -71,6 +71,9 @@ impl Reader<'_> {
         }
         let replied_to =
             message.message_reference.as_ref().filter(|_| message.kind == MessageType::InlineReply);
+        // "What is in this?", as a reply to a file, is about that file.
+        let is_for_bot = addressee == Addressee::Bot || matches!(heard.location, Location::Direct(_));
+        let pointed_at = answered(message).filter(|target| is_for_bot && target.author.id != self.bot);
         let event = Event::Message(api::Message {
             id: at.id(),
             text: words::own_words(message, self.bot, heard.bot_role),
@@ -83,7 +86,7 @@ impl Reader<'_> {
                 .into_iter()
                 .chain(words::forwards(message))
                 .collect(),
-            attachments: files::attachments(message),
+            attachments: [message].into_iter().chain(pointed_at).flat_map(files::attachments).collect(),
             // Discord turns a long paste into a file, and sends an album as one message.
             may_continue: false,
             // The first message of a forum post has the id of its thread.

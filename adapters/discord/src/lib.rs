@@ -25,7 +25,7 @@ use futures::stream::BoxStream;
 use secrecy::SecretString;
 use threadgate_adapter::document::Markup;
 use threadgate_adapter::{
-    Adapter, Attachment, Budget, Call, Capabilities, DeliveryKey, Inbox, ListenError, MessageId, Quote,
+    Adapter, Attachment, Budget, Call, Capabilities, DeliveryKey, Earlier, Inbox, ListenError, MessageId,
     SendError, Thread, View,
 };
 use url::Url;
@@ -120,8 +120,8 @@ impl Adapter for Discord {
         }
     }
 
-    async fn history(&self, _: &Thread, before: &MessageId, limit: usize) -> Result<Vec<Quote>, SendError> {
-        Ok(history::quotes_before(&self.rest, before.as_str().parse()?, limit).await?)
+    async fn history(&self, _: &Thread, before: &MessageId, limit: usize) -> Result<Vec<Earlier>, SendError> {
+        Ok(history::said_before(&self.rest, before.as_str().parse()?, limit).await?)
     }
 
     async fn download(

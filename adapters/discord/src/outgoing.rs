@@ -39,11 +39,11 @@ impl Discord {
         let channel = match address {
             Address::Thread { parent, id } if channel == parent => {
                 let mention = MessageAddress { channel: parent, message: id.get().into() };
-                if view.only_for.is_some() {
+                if view.only_for.is_none() && self.open_thread(mention).await? {
+                    id
+                } else {
                     reply_to = Some(mention);
                     parent
-                } else {
-                    self.open_thread(mention).await?
                 }
             }
             Address::Thread { .. } | Address::Direct(_) | Address::Channel(_) => channel,
@@ -110,7 +110,8 @@ impl Discord {
         })
     }
 
-    async fn open_thread(&self, mention: MessageAddress) -> Result<ChannelId, SendError> {
+    /// False where the bot may not open threads.
+    async fn open_thread(&self, mention: MessageAddress) -> Result<bool, SendError> {
         let (channel_id, message_id, thread) = (mention.channel, mention.message, mention.opened_thread());
         let opening = async {
             let name = match self.directory.planned_name(thread) {
@@ -130,6 +131,10 @@ impl Discord {
                 self.directory.learn_channel(opened.guild_id, &opened);
             }
             Err(error) if error.is(code::THREAD_EXISTS) => self.directory.cancel_plan(thread),
+            Err(error) if error.is(code::MISSING_PERMISSIONS) || error.is(code::MISSING_ACCESS) => {
+                tracing::warn!(%channel_id, "the Discord bot lacks Create Public Threads, so it answers in the channel");
+                return Ok(false);
+            }
             Err(error) if error.is(code::UNKNOWN_MESSAGE) => {
                 return Err(SendError::Rejected(
                     "The Discord thread or its first message is gone".to_owned(),
@@ -137,7 +142,7 @@ impl Discord {
             }
             Err(error) => return Err(error.into()),
         }
-        Ok(thread)
+        Ok(true)
     }
 
     async fn send_message(

@@ -3,6 +3,8 @@
 use serenity::all::{Embed, Message, MessageType, RoleId, User, UserId};
 use threadgate_adapter::Quote;
 
+use crate::files;
+
 const LONGEST_THREAD_NAME: usize = 50;
 
 /// Whether someone wrote it, as opposed to a notice of a pin or a join.
@@ -14,15 +16,20 @@ pub fn is_speech(message: &Message) -> bool {
 pub fn own_words(message: &Message, bot: UserId, bot_role: Option<RoleId>) -> String {
     let mut text = message.content.clone();
     for mention in user_mentions(bot).into_iter().chain(bot_role.map(|role| format!("<@&{role}>"))) {
+        if let Some(rest) = text.strip_prefix(&mention) {
+            text = rest.trim_start_matches([':', ',']).to_owned();
+        }
         text = text.replace(&format!("{mention} "), "").replace(&mention, "");
     }
     with_names(text.trim(), &message.mentions)
 }
 
-/// `None` if it shows no text.
+/// `None` if it shows no text and has no file.
 pub fn quote(message: &Message) -> Option<Quote> {
     let own = shown_text(&message.content, &message.mentions, &message.embeds);
-    let texts: Vec<_> = own.into_iter().chain(forwards(message).map(|forward| forward.text)).collect();
+    let files = files::attachments(message).into_iter().map(|file| format!("[file: {}]", file.name));
+    let texts: Vec<_> =
+        own.into_iter().chain(forwards(message).map(|forward| forward.text)).chain(files).collect();
     let author = message.author.display_name().to_owned();
     (!texts.is_empty()).then(|| Quote { author, text: texts.join("\n") })
 }

@@ -6,6 +6,7 @@
 
 mod address;
 mod api;
+mod blocks;
 mod directory;
 mod failure;
 mod history;
@@ -24,7 +25,7 @@ use futures::stream::BoxStream;
 use secrecy::SecretString;
 use threadgate_adapter::document::Markup;
 use threadgate_adapter::{
-    Adapter, Attachment, Budget, Call, Capabilities, DeliveryKey, Inbox, ListenError, MessageId, Quote,
+    Adapter, Attachment, Budget, Call, Capabilities, DeliveryKey, Earlier, Inbox, ListenError, MessageId,
     SendError, Sign, Stream, Thread, View,
 };
 use url::Url;
@@ -165,7 +166,7 @@ impl Adapter for Slack {
         thread: &Thread,
         before: &MessageId,
         limit: usize,
-    ) -> Result<Vec<Quote>, SendError> {
+    ) -> Result<Vec<Earlier>, SendError> {
         self.receiver.history(&self.directory.place(&thread.id).await?, before, limit).await
     }
 

@@ -11,6 +11,7 @@ use slack_morphism::prelude::{
     SlackViewState,
 };
 
+use crate::blocks;
 use crate::directory::Identity;
 
 /// What one socket envelope or webhook request carries.
@@ -72,13 +73,21 @@ pub struct Message {
     pub latest_reply: Option<String>,
     pub files: Vec<File>,
     pub attachments: Vec<Unfurl>,
-    pub blocks: Vec<BlockName>,
+    pub blocks: Vec<Value>,
     pub metadata: Option<Value>,
 }
 
 impl Message {
     pub fn text(&self) -> &str {
         self.text.as_deref().unwrap_or_default()
+    }
+
+    /// Its text, and what its blocks show besides. Slack repeats rich text in `text` itself.
+    pub fn shown_text(&self) -> String {
+        let mut lines = blocks::lines(self.blocks.iter().filter(|block| block["type"] != "rich_text"));
+        lines.retain(|line| !self.text().contains(line));
+        lines.insert(0, self.text().to_owned());
+        lines.join("\n")
     }
 
     pub fn is_from(&self, identity: &Identity) -> bool {
@@ -111,7 +120,8 @@ pub struct File {
 }
 
 /// A forwarded message, a link's preview or a bot's legacy attachment.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub struct Unfurl {
     pub author_id: Option<String>,
     pub author_name: Option<String>,
@@ -119,15 +129,28 @@ pub struct Unfurl {
     pub channel_id: Option<String>,
     /// Text for a forwarded message, and a number elsewhere.
     pub ts: Option<Value>,
-    pub text: Option<String>,
-    pub fallback: Option<String>,
-    #[serde(default)]
+    pretext: Option<String>,
+    title: Option<String>,
+    text: Option<String>,
+    fields: Vec<Value>,
+    blocks: Vec<Value>,
+    fallback: Option<String>,
     pub files: Vec<File>,
 }
 
-#[derive(Deserialize)]
-pub struct BlockName {
-    pub block_id: Option<String>,
+impl Unfurl {
+    /// Its words as mrkdwn, if it shows any.
+    pub fn shown_text(&self) -> Option<String> {
+        let mut lines: Vec<_> =
+            [&self.pretext, &self.title, &self.text].into_iter().flatten().cloned().collect();
+        let part = |field: &Value, name| field[name].as_str().unwrap_or_default().to_owned();
+        lines.extend(
+            self.fields.iter().map(|field| format!("{}: {}", part(field, "title"), part(field, "value"))),
+        );
+        lines.extend(blocks::lines(&self.blocks));
+        lines.retain(|line| !line.is_empty());
+        if lines.is_empty() { self.fallback.clone() } else { Some(lines.join("\n")) }
+    }
 }
 
 #[derive(Deserialize)]

@@ -5,6 +5,7 @@ mod api;
 mod failure;
 mod files;
 mod hear;
+mod html;
 mod payloads;
 mod render;
 mod send;
@@ -155,6 +156,11 @@ impl Adapter for Telegram {
         send::draft(&self.api, Destination::of(thread)?, stream.key.id, markdown).await?;
         stream.sent = markdown.len();
         Ok(())
+    }
+
+    /// A draft shows for thirty seconds.
+    fn stream_refresh(&self) -> Option<Duration> {
+        Some(Duration::from_secs(20))
     }
 
     async fn download(

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 use teloxide::requests::Payload;
-use teloxide::types::{ChatId, InlineKeyboardButton, MessageEntity, ThreadId, True};
+use teloxide::types::{
+    ChatId, InlineKeyboardButton, MessageEntity, MessageId, ReplyParameters, ThreadId, True,
+};
 use threadgate_adapter::{Button, ButtonStyle};
 
 /// One of teloxide's payloads, with more fields beside its own.
@@ -49,6 +51,46 @@ pub struct SendMessageDraft {
 impl Payload for SendMessageDraft {
     type Output = True;
     const NAME: &'static str = "SendMessageDraft";
+}
+
+#[derive(Serialize)]
+pub struct RichMessage {
+    html: String,
+    skip_entity_detection: bool,
+}
+
+impl RichMessage {
+    pub fn of(html: String) -> Self {
+        Self { html, skip_entity_detection: true }
+    }
+}
+
+#[derive(Serialize)]
+pub struct SendRichMessage {
+    pub chat_id: ChatId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message_thread_id: Option<ThreadId>,
+    pub rich_message: RichMessage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply_parameters: Option<ReplyParameters>,
+}
+
+impl Payload for SendRichMessage {
+    type Output = MessageId;
+    const NAME: &'static str = "SendRichMessage";
+}
+
+#[derive(Serialize)]
+pub struct EditRichMessage {
+    pub chat_id: ChatId,
+    #[serde(flatten)]
+    pub message: MessageId,
+    pub rich_message: RichMessage,
+}
+
+impl Payload for EditRichMessage {
+    type Output = MessageId;
+    const NAME: &'static str = "EditMessageText";
 }
 
 /// An inline keyboard whose buttons have colours.

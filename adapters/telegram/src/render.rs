@@ -17,7 +17,7 @@ const LONGEST_TEXT: usize = 4096;
 const MOST_ENTITIES: usize = 100;
 /// Link targets are refused at about 9,500 bytes in all.
 const MOST_LINK_BYTES: usize = 8000;
-const LONGEST_LANGUAGE: usize = 32;
+pub const LONGEST_LANGUAGE: usize = 32;
 
 pub struct Entities;
 
@@ -154,7 +154,7 @@ impl Writer {
 }
 
 /// A span's text, and the entity for its target. A link that Telegram would refuse is spelled out.
-fn show(span: &Span) -> (Cow<'_, str>, Option<Kind>) {
+pub fn show(span: &Span) -> (Cow<'_, str>, Option<Kind>) {
     let blank = span.text.trim_start().is_empty();
     match &span.target {
         None => (Cow::from(&span.text), None),
@@ -169,7 +169,7 @@ fn show(span: &Span) -> (Cow<'_, str>, Option<Kind>) {
     }
 }
 
-fn link(target: &str) -> Option<Kind> {
+pub fn link(target: &str) -> Option<Kind> {
     let url = Url::parse(target).ok()?;
     let undotted = matches!(url.host(), Some(Host::Domain(name)) if !name.contains('.'));
     (matches!(url.scheme(), "http" | "https") && !undotted).then_some(Kind::TextLink { url })
@@ -200,8 +200,7 @@ fn live_words(text: &str) -> Vec<(Range<usize>, Kind)> {
         let mut names = live_names(word.as_bytes()).peekable();
         if let Some(first) = names.peek() {
             // Code in the middle of an address such as `https://example.com/@name` would break its link.
-            let address =
-                word.trim_end_matches(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '/'));
+            let address = without_trailing_marks(word);
             match link(address).filter(|_| first.start > 0) {
                 Some(kind) => covers.push((start..start + address.len(), kind)),
                 None => covers.extend(names.map(|name| (start + name.start..start + name.end, Kind::Code))),
@@ -210,6 +209,11 @@ fn live_words(text: &str) -> Vec<(Range<usize>, Kind)> {
         start += word.len();
     }
     covers
+}
+
+/// A word that may be an address, less the punctuation and space that follow it.
+pub fn without_trailing_marks(word: &str) -> &str {
+    word.trim_end_matches(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '/'))
 }
 
 /// Errs towards finding one: only an ASCII neighbour rules a name out.

@@ -1,5 +1,6 @@
 //! Posts, edits and deletes messages, and shows typing and drafts.
 
+use http::StatusCode;
 use serde::de::IgnoredAny;
 use teloxide::payloads::{DeleteMessage, EditMessageText, SendChatAction, SendDocument, SendMessage};
 use teloxide::types::{
@@ -10,11 +11,12 @@ use threadgate_adapter::{Document, MessageId, SendError, View};
 use crate::address::{self, Destination};
 use crate::api::Api;
 use crate::failure::Failure;
-use crate::files;
-use crate::payloads::{Keyboard, SendMessageDraft, With};
+use crate::payloads::{EditRichMessage, Keyboard, RichMessage, SendMessageDraft, SendRichMessage, With};
 use crate::render::{self, Formatted};
+use crate::{files, html};
 
 const LONGEST_PLACEHOLDER: usize = 64;
+const UNCHANGED: &[&str] = &["message is not modified"];
 
 /// A preview would have Telegram fetch whatever address a model wrote, with whatever it put in it.
 const NO_PREVIEW: Option<LinkPreviewOptions> = Some(LinkPreviewOptions {
@@ -40,6 +42,14 @@ async fn post_once(api: &Api, to: Destination, view: &View) -> Result<MessageId,
         .filter(|(chat, _)| *chat == to.chat)
         .map(|(_, message)| ReplyParameters::new(message).allow_sending_without_reply());
 
+    if let Some(rich_message) = rich(view) {
+        let (chat_id, message_thread_id, reply_parameters) = (to.chat, to.topic, reply_parameters.clone());
+        let payload = SendRichMessage { chat_id, message_thread_id, rich_message, reply_parameters };
+        match api.call(&With { payload, more: Keyboard::of(&view.buttons) }).await {
+            Err(failure) if is_rich_refused(&failure) => {}
+            sent => return Ok(api.ids.name(to.chat, sent?)),
+        }
+    }
     let message: tg::MessageId = if let Some(upload) = &view.upload {
         let payload = SendDocument {
             message_thread_id: to.topic,
@@ -65,6 +75,17 @@ async fn post_once(api: &Api, to: Destination, view: &View) -> Result<MessageId,
     Ok(api.ids.name(to.chat, message))
 }
 
+fn rich(view: &View) -> Option<RichMessage> {
+    let is_ordinary = view.upload.is_none() && view.asks_reply.is_none();
+    html::with_tables(&view.body.blocks).filter(|_| is_ordinary).map(RichMessage::of)
+}
+
+/// Older servers know no rich messages. An ordinary one, with monospace tables, may pass where one does not.
+fn is_rich_refused(failure: &Failure) -> bool {
+    matches!(failure, Failure::Refused(StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND, _))
+        && !failure.says(UNCHANGED)
+}
+
 fn force_reply(view: &View) -> Option<ReplyMarkup> {
     let placeholder: String = view.asks_reply.as_ref()?.chars().take(LONGEST_PLACEHOLDER).collect();
     Some(ReplyMarkup::ForceReply(ForceReply {
@@ -77,17 +98,33 @@ fn force_reply(view: &View) -> Option<ReplyMarkup> {
 
 pub async fn edit(api: &Api, id: &MessageId, view: &View) -> Result<(), SendError> {
     let (chat, message) = api.ids.find(id).ok_or(SendError::MessageGone)?;
+    match edit_once(api, chat, message, view).await {
+        Ok(IgnoredAny) => Ok(()),
+        Err(failure) if failure.says(UNCHANGED) => Ok(()),
+        Err(failure) => Err(about_a_message(failure)),
+    }
+}
+
+async fn edit_once(
+    api: &Api,
+    chat: tg::ChatId,
+    message: tg::MessageId,
+    view: &View,
+) -> Result<IgnoredAny, Failure> {
+    if let Some(rich_message) = rich(view) {
+        let payload = EditRichMessage { chat_id: chat, message, rich_message };
+        match api.call(&With { payload, more: Keyboard::of(&view.buttons) }).await {
+            Err(failure) if is_rich_refused(&failure) => {}
+            edited => return edited,
+        }
+    }
     let Formatted { text, entities } = render::blocks(&view.body.blocks);
     let payload = EditMessageText {
         entities: Some(entities),
         link_preview_options: NO_PREVIEW,
         ..EditMessageText::new(chat, message, text)
     };
-    match api.call(&With { payload, more: Keyboard::of(&view.buttons) }).await {
-        Ok(IgnoredAny) => Ok(()),
-        Err(failure) if failure.says(&["message is not modified"]) => Ok(()),
-        Err(failure) => Err(about_a_message(failure)),
-    }
+    api.call(&With { payload, more: Keyboard::of(&view.buttons) }).await
 }
 
 pub async fn delete(api: &Api, id: &MessageId) -> Result<(), SendError> {

@@ -231,9 +231,12 @@ impl Shower {
 
     async fn show_words(&self, screen: &mut Screen) {
         let mut pause = Duration::ZERO;
-        while let Some(Some(markdown)) =
-            self.closing.run_until_cancelled(self.next_words(screen, pause)).await
-        {
+        while let Some(markdown) = tokio::select! {
+            biased;
+            () = self.closing.cancelled() => None,
+            words = self.next_words(screen, pause) => words,
+            Some(same) = self.fading_words(screen, pause) => Some(same),
+        } {
             let had_message = screen.stream.message.is_some();
             let outcome = self.update(screen, &markdown).boxed().await;
             if let Some(message) = screen.stream.message.clone().filter(|_| !had_message) {
@@ -282,6 +285,15 @@ impl Shower {
                 return Some(words);
             }
         }
+    }
+
+    /// Waits until a native stream must be repeated to stay on the screen, with its stop button.
+    async fn fading_words(&self, screen: &Screen, pause: Duration) -> Option<String> {
+        let refresh =
+            self.adapter.stream_refresh().filter(|_| screen.is_native && !screen.shown.is_empty())?;
+        sleep(pause.max(refresh)).await;
+        self.pace(Call::Stream).await;
+        Some(screen.shown.clone())
     }
 
     fn news_in(&self, draft: &Draft, screen: &Screen) -> Option<String> {

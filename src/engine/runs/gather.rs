@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::TryStreamExt;
 use futures::future::join_all;
-use threadgate_adapter::{Adapter, MessageId, SendError, Thread};
+use threadgate_adapter::{Adapter, Earlier, MessageId, SendError, Thread};
 use tokio::io::{AsyncWriteExt, BufWriter};
 
 use super::Runs;
@@ -19,6 +19,7 @@ use crate::engine::platforms::persistently;
 /// The parts of a paste or an album come well within this of each other.
 const LINGER: Duration = Duration::from_millis(700);
 const HISTORY: usize = 100;
+const EARLIER_FILES: usize = 5;
 
 impl Runs {
     /// What cannot be had is named among the problems, and the rest goes ahead.
@@ -36,7 +37,7 @@ impl Runs {
         let mut gathered = Gathered::default();
         if let Some((before, link)) = history_before.zip(self.rules.platforms.link(&thread.platform)) {
             match persistently(|| link.adapter.history(thread, before, HISTORY)).await {
-                Ok(history) => gathered.history = history,
+                Ok(history) => gathered = self.read_history(thread, history, files, folder).await,
                 Err(error) => gathered
                     .problems
                     .push(format!("I could not read this thread's earlier messages: {error}")),
@@ -53,6 +54,36 @@ impl Runs {
                     gathered.problems.push(format!("I could not read {name}: {cause}."));
                 }
             }
+        }
+        gathered
+    }
+
+    /// The newest files come along. Nobody asked for them, so only the model is told of one that is unreadable.
+    async fn read_history(
+        &self,
+        thread: &Thread,
+        history: Vec<Earlier>,
+        sent: &[SentFile],
+        folder: &Path,
+    ) -> Gathered {
+        let (mut gathered, mut numbers) = (Gathered::default(), 1..=EARLIER_FILES);
+        for Earlier { mut quote, attachments } in history.into_iter().rev() {
+            // A voice note is left out, since its words would pass for the requester's.
+            let wanted = attachments.into_iter().filter(|source| {
+                let is_sound = source.media_type.as_ref().is_some_and(|kind| kind.starts_with("audio/"));
+                !is_sound && sent.iter().all(|file| file.source != *source)
+            });
+            for (source, number) in wanted.zip(&mut numbers) {
+                let file =
+                    SentFile { name: format!("earlier-{number}"), platform: thread.platform.clone(), source };
+                let outcome = self.fetch(&file, folder).await;
+                quote.text += &match &outcome {
+                    Ok(_) => format!("\n[{} is saved as {}]", file.source.name, file.name),
+                    Err(cause) => format!("\n[{} cannot be read: {cause}]", file.source.name),
+                };
+                gathered.files.extend(matches!(outcome, Ok(Kind::Text | Kind::Image)).then_some(file));
+            }
+            gathered.history.insert(0, quote);
         }
         gathered
     }

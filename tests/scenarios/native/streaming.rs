@@ -177,6 +177,18 @@ async fn a_telegram_drafts_stop_button_ends_the_answer() {
 }
 
 #[tokio::test]
+async fn a_telegram_draft_is_repeated_before_it_fades() {
+    let mut world = World::on(Platform::Telegram).await;
+    let chat = world.start().await;
+    let _never = will_pause(&world, "It returns", " 500.");
+    chat.in_dm(MIA, "What does login do?");
+    let drafts = |scene: &Scene| scene.calls.iter().filter(|call| call.kind == CallKind::Stream).count();
+    chat.stage().expect("a second draft", |scene| (drafts(scene) > 1).then_some(())).await;
+    let sent = calls(&chat, CallKind::Stream);
+    assert_eq!(sent[0], sent[1]);
+}
+
+#[tokio::test]
 async fn a_finished_run_shows_nothing_more_while_its_commit_waits() {
     let mut world = World::on(Platform::Telegram).await;
     world.use_sqlite();

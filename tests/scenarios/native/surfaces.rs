@@ -38,6 +38,20 @@ async fn a_discord_forum_post_is_a_conversation_that_a_slash_command_can_stop() 
 }
 
 #[tokio::test]
+async fn where_discord_allows_no_threads_the_answer_is_a_reply_in_the_channel() {
+    let mut world = World::on(Platform::Discord).await;
+    world.discord.deny_threads();
+    let chat = world.start().await;
+    parrot(&world);
+    let asked = chat.mention(MIA, &chat.channel(), "apples");
+    let answer = chat.sees(&chat.channel(), &heard("apples")).await;
+    assert_eq!(answer.reply_to, Some(asked.id));
+    chat.reply(MIA, &answer, "more");
+    chat.sees(&chat.channel(), &heard("more")).await;
+    assert!(world.model.request(1).await.mentions("says:\napples"));
+}
+
+#[tokio::test]
 async fn slacks_app_home_lists_what_waits_and_its_buttons_decide_it() {
     let mut world = World::on(Platform::Slack).await;
     let chat = world.start().await;

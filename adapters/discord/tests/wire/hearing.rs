@@ -100,6 +100,16 @@ async fn replies_and_mentions_say_whom_a_message_is_for() {
 }
 
 #[tokio::test]
+async fn a_leading_mention_takes_its_comma_or_colon_along() {
+    let (rig, _listening) = Rig::connected().await;
+    for mark in [",", ":"] {
+        let typed = format!("<@{}>{mark} /status", threadgate_fakes::discord::BOT);
+        let (_, heard) = rig.hear(ANA, &rig.fake.channel(), typed.as_str()).await;
+        assert_eq!(message(&heard).text, "/status");
+    }
+}
+
+#[tokio::test]
 async fn a_forward_is_a_quote_and_never_the_senders_words() {
     let (rig, _listening) = Rig::connected().await;
     let forward = Say { forwarded_from: Some(BEN), files: vec![log_file()], .."/confirm T1.1".into() };
@@ -149,7 +159,10 @@ async fn history_reads_a_thread_back_to_the_message_that_it_started_from() {
     }
     rig.fake.say(ANA, &root.thread, mention("why?"));
     let heard = rig.inbox.nth(120).await;
-    let history = async |limit| rig.adapter.history(&heard.thread, &message(&heard).id, limit).await.unwrap();
+    let history = async |limit| {
+        let found = rig.adapter.history(&heard.thread, &message(&heard).id, limit).await.unwrap();
+        found.into_iter().map(|earlier| earlier.quote).collect::<Vec<_>>()
+    };
 
     assert!(message(&heard).has_history);
     assert_eq!(history(2).await, [quote("Ben", "note 118"), quote("Ben", "note 119")]);

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use slack_morphism::prelude::SlackMessageEventType::{MessageChanged, MessageDeleted, Tombstone};
 use threadgate_adapter::{
-    self as adapter, Addressee, Attachment, Event, Inbound, MessageId, Quote, SendError, Sender, UserId,
+    self as adapter, Addressee, Attachment, Earlier, Event, Inbound, MessageId, Quote, SendError, Sender,
+    UserId,
 };
 
 use super::Receiver;
@@ -59,7 +60,7 @@ impl Receiver {
         } else {
             Addressee::Nobody
         };
-        let text = self.words(found.text(), Some(&identity.user)).await;
+        let text = self.words(&found.shown_text(), Some(&identity.user)).await;
         let message = adapter::Message {
             id: id.clone(),
             may_continue: text.chars().nth(LOOKS_CUT).is_some(),
@@ -78,14 +79,14 @@ impl Receiver {
         place: &Place,
         before: &MessageId,
         limit: usize,
-    ) -> Result<Vec<Quote>, SendError> {
+    ) -> Result<Vec<Earlier>, SendError> {
         let (_, before) = address::split_message(before)?;
         let messages = Pages::of(&self.api, place).before(&before.0).newest(limit).await?;
-        let mut quotes = Vec::new();
+        let mut earlier = Vec::new();
         for message in messages.iter().filter(|message| message.is_speech()) {
-            quotes.push(self.quote(message).await);
+            earlier.push(Earlier { quote: self.quote(message).await, attachments: attachments(message) });
         }
-        Ok(quotes)
+        Ok(earlier)
     }
 
     /// All that the message shows, as context.
@@ -95,7 +96,7 @@ impl Receiver {
             (None, Some(user)) => self.directory.name(user).await,
             (None, None) => "someone".to_owned(),
         };
-        let mut lines = vec![self.words(message.text(), None).await];
+        let mut lines = vec![self.words(&message.shown_text(), None).await];
         lines.extend(
             self.forwarded(message).await.iter().map(|quote| format!("> {}: {}", quote.author, quote.text)),
         );
@@ -117,7 +118,8 @@ impl Receiver {
         }
         let message = address::message_id(channel, &before.ts);
         let key = format!("{message}:edited:{at}");
-        let event = Event::Edited { message, text: self.words(after.text(), Some(&identity.user)).await };
+        let event =
+            Event::Edited { message, text: self.words(&after.shown_text(), Some(&identity.user)).await };
         self.inbound(key, self.author(before).await?, &place(channel, before), event).await.map(Some)
     }
 
@@ -154,10 +156,10 @@ impl Receiver {
     async fn forwarded(&self, message: &Message) -> Vec<Quote> {
         let mut quotes = Vec::new();
         for unfurl in &message.attachments {
-            let Some(text) = unfurl.text.as_ref().or(unfurl.fallback.as_ref()) else { continue };
+            let Some(text) = unfurl.shown_text() else { continue };
             let author = unfurl.author_name.as_ref().or(unfurl.service_name.as_ref());
             let author = author.map_or("attachment", String::as_str).to_owned();
-            quotes.push(Quote { author, text: self.words(text, None).await });
+            quotes.push(Quote { author, text: self.words(&text, None).await });
         }
         quotes
     }

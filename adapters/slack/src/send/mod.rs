@@ -10,6 +10,7 @@ use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use governor::{DefaultDirectRateLimiter, RateLimiter};
 use slack_morphism::prelude::*;
 use threadgate_adapter::{DeliveryKey, MessageId, SendError, UserId, View};
 
@@ -30,6 +31,7 @@ pub struct Outbound {
     /// slack-morphism holds an upload in memory and has no downloads.
     file_client: OnceLock<Result<reqwest::Client, SendError>>,
     open_streams: Marks<MessageId>,
+    stream_starts: DefaultDirectRateLimiter,
     /// The threads that show a stop button.
     processing: Marks<MessageId>,
 }
@@ -41,6 +43,7 @@ impl Outbound {
             directory,
             file_client: OnceLock::new(),
             open_streams: Marks::new(),
+            stream_starts: RateLimiter::direct(stream::STARTS),
             processing: Marks::new(),
         }
     }
@@ -143,7 +146,7 @@ fn metadata(name: &str, value: String) -> SlackMessageMetadata {
 fn is_tagged(message: &Message, key: DeliveryKey) -> bool {
     let key = key.to_string();
     message.metadata.as_ref().is_some_and(|metadata| metadata["event_payload"]["key"] == key)
-        || message.blocks.iter().any(|block| block.block_id.as_ref() == Some(&key))
+        || message.blocks.iter().any(|block| block["block_id"] == key)
 }
 
 /// What we believe about Slack's state. It only saves calls, so a restart may forget it.

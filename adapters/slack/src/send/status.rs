@@ -1,5 +1,8 @@
 //! A thread's status: a line about the work, and the agent session that gives it a stop button.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use slack_morphism::prelude::*;
 use threadgate_adapter::SendError;
 
@@ -12,7 +15,7 @@ const LONGEST_LINE: usize = 150;
 
 impl Outbound {
     pub async fn show_status(
-        &self,
+        self: &Arc<Self>,
         channel: &str,
         root: &str,
         activity: Option<&str>,
@@ -21,7 +24,26 @@ impl Outbound {
             self.set_session(channel, root, activity.is_some()),
             self.set_line(channel, root, activity)
         );
+        if let (Err(SendError::Throttled(wait)), None) = (&session, activity) {
+            tokio::spawn(self.clone().end_session_after(*wait, channel.to_owned(), root.to_owned()));
+            return line;
+        }
         session.and(line)
+    }
+
+    /// A line runs out by itself, but a session would say "working" for good.
+    async fn end_session_after(self: Arc<Self>, mut wait: Duration, channel: String, root: String) {
+        loop {
+            tokio::time::sleep(wait).await;
+            if self.processing.contains(&address::message_id(&channel, &root)) {
+                return;
+            }
+            match self.set_session(&channel, &root, false).await {
+                Ok(()) => return,
+                Err(SendError::Throttled(longer)) => wait = longer,
+                Err(error) => return tracing::warn!(%error, "could not clear a status on Slack"),
+            }
+        }
     }
 
     async fn set_session(&self, channel: &str, root: &str, processing: bool) -> Result<(), SendError> {

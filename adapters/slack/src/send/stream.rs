@@ -1,5 +1,8 @@
 //! Native streams. They only preview: the finished answer replaces the whole message with an edit.
 
+use std::num::NonZeroU32;
+
+use governor::Quota;
 use jiff::{SignedDuration, Timestamp};
 use slack_morphism::prelude::*;
 use threadgate_adapter::{MessageId, SendError, Stream};
@@ -12,6 +15,10 @@ use crate::payload::Message;
 
 /// Bytes of `markdown_text` in one call.
 const LONGEST_CHUNK: usize = 12_000;
+
+/// At most twenty in any minute, which is all that Slack promises to start or to stop. The finished answer has
+/// to stop its stream, so one stream too many would hold up an answer.
+pub const STARTS: Quota = Quota::per_minute(NonZeroU32::new(10).unwrap());
 
 /// Covers the timeout of a call and the difference between our clock and Slack's.
 const JUST_NOW: SignedDuration = SignedDuration::from_secs(60);
@@ -33,6 +40,7 @@ impl Outbound {
         }
         let sent = match &stream.message {
             Some(message) => self.append(message, chunk).await,
+            None if self.stream_starts.check().is_err() => Err(SendError::Unsupported),
             None => self.start(&Place::new(channel, Some(root)), stream, chunk).await,
         };
         sent.map_err(|error| if is_temporary(&error) { error } else { SendError::Unsupported })?;

@@ -135,6 +135,34 @@ async fn forwarded_words_are_a_quote_and_other_bots_are_marked() {
 }
 
 #[tokio::test]
+async fn words_outside_the_text_are_read_as_in_an_alert_or_a_pasted_table() {
+    let (rig, _listening) = Rig::listening().await;
+    let words = |kind: &str, text: &str| json!({ "type": kind, "text": text });
+    let styled = json!({ "type": "rich_text", "elements": [{
+        "type": "rich_text_section",
+        "elements": [words("text", "<Path> "), { "type": "link", "url": "https://example.com/" }],
+    }] });
+    let rows =
+        json!([[styled, words("raw_text", "Code")], [words("raw_text", "/login"), words("raw_text", "500")]]);
+    rig.fake.send_event(json!({
+        "type": "message", "channel": rig.fake.dm(ANA).0, "ts": "1700000000.000001", "bot_id": "B9", "text": "Firing",
+        "blocks": [
+            { "type": "header", "text": words("plain_text", "Firing") },
+            { "type": "section", "text": words("mrkdwn", "p99 &gt; 2 s"), "fields": [words("mrkdwn", "eu-1")] },
+            { "type": "actions", "elements": [{ "type": "button", "text": words("plain_text", "Mute") }] },
+        ],
+        "attachments": [
+            { "title": "Login", "fields": [{ "title": "Since", "value": "Friday" }], "fallback": "An alert" },
+            { "blocks": [{ "type": "table", "rows": rows }], "fallback": "[no preview available]" },
+        ],
+    }));
+    let [alert] = rig.heard().await.try_into().unwrap();
+    assert_eq!(message(&alert).text, "Firing\np99 > 2 s\neu-1");
+    let quoted = ["Login\nSince: Friday", "<Path> https://example.com/ | Code\n/login | 500"];
+    assert_eq!(message(&alert).quotes, quoted.map(|text| quote("attachment", text)));
+}
+
+#[tokio::test]
 async fn only_full_members_belong_to_the_workspace_and_shared_channels_are_marked() {
     let (rig, _listening) = Rig::listening().await;
     let outsider = User { number: 3, name: "Cy", is_bot: false };
@@ -176,6 +204,7 @@ async fn history_is_the_last_messages_before_one_oldest_first() {
         let (said, _) = rig.hear(ANA, &place, mention("so?")).await;
         rig.fake.say(ANA, &place, "later".into());
         let history = rig.slack.history(&thread, &MessageId::new(said.id), 3).await.unwrap();
+        let history: Vec<_> = history.into_iter().map(|earlier| earlier.quote).collect();
         assert_eq!(history, [quote("Ana", "note 58"), quote("Ana", "note 59"), quote("threadgate", "a < b")]);
     }
 }

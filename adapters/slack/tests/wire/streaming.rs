@@ -146,6 +146,29 @@ async fn the_status_follows_the_work_and_is_taken_down() {
 }
 
 #[tokio::test]
+async fn a_status_comes_down_though_slack_throttles_that() {
+    let (rig, _listening) = Rig::listening().await;
+    let thread = rig.thread().await.1;
+    rig.slack.show_activity(&thread, Some("")).await.unwrap();
+    rig.fake.fail_method("agents.sessions.setStatus", Fault::RateLimited(Duration::from_secs(1)));
+    rig.slack.show_activity(&thread, None).await.unwrap();
+    rig.fake.stage().expect("the status to clear", |scene| scene.activity.is_empty().then_some(())).await;
+}
+
+#[tokio::test]
+async fn no_more_streams_start_than_slack_lets_answers_stop() {
+    let (rig, _listening) = Rig::listening().await;
+    let thread = rig.thread().await.1;
+    let refusal = loop {
+        if let Err(refusal) = rig.slack.stream(&thread, &mut new_stream(&rig), "One").await {
+            break refusal;
+        }
+    };
+    assert_eq!(refusal, SendError::Unsupported);
+    assert!((10..=20).contains(&rig.posts().len()));
+}
+
+#[tokio::test]
 async fn the_stop_button_is_the_stop_command() {
     let (rig, _listening) = Rig::listening().await;
     let (place, thread) = rig.thread().await;

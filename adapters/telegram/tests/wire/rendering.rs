@@ -8,12 +8,12 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::json;
 use threadgate_adapter::document::{Block, Span};
-use threadgate_adapter::{Adapter, Document};
+use threadgate_adapter::{Adapter, Document, View};
 use threadgate_fakes::markdown::assert_renders_any_markdown;
-use threadgate_fakes::{Post, User};
+use threadgate_fakes::{CallKind, Fault, Post, User};
 use tokio::runtime::Runtime;
 
-use crate::rig::{ANA, KEY, Rig};
+use crate::rig::{ANA, KEY, Rig, card};
 
 /// Shows documents, each in a chat of its own so that none is rate limited.
 struct Screen {
@@ -84,6 +84,8 @@ fn no_mix_of_spans_pings_anyone_or_makes_a_command() {
 #[test]
 fn formatting_becomes_entities_and_no_markup_shows() {
     let screen = Screen::new();
+    // The table is monospace only once a rich message has been refused.
+    screen.rig.inject(CallKind::Post, Fault::BadMarkup);
     let post = screen.markdown(
         "# 😀 Title\n\nIt is **bold**, *slanted*, ~~gone~~ and `code` <b>&\n\n> outer\n>\n> > inner\n\n\
          - one\n  1. [two](https://example.com/)\n\n```rust\nlet a;\n```\n\n| k | v |\n|-|-|\n| **漢** | 1 |",
@@ -112,6 +114,34 @@ fn formatting_becomes_entities_and_no_markup_shows() {
     let request = screen.rig.last_request("sendMessage");
     assert_eq!(request["entities"][7]["language"], "rust");
     assert_eq!(request["link_preview_options"], json!({ "is_disabled": true }));
+}
+
+#[test]
+fn a_table_makes_a_rich_message_in_which_text_stays_text() {
+    let screen = Screen::new();
+    let post = screen.markdown(
+        "## Codes\n\nAsk @ben, \\<b> & https://example.com/a.\n\n- one\n  - two\n\n| k | v |\n|-|-|\n| **漢** | `/stop` |",
+    );
+    assert_eq!(post.text, "Codes\nAsk @ben, <b> & https://example.com/a.\n• one\n   ◦ two\nk\tv\n漢\t/stop");
+    let address = "https://example.com/a".to_owned();
+    assert_eq!(
+        (post.bold, post.links, post.pinged),
+        (vec!["漢".into()], vec![(address.clone(), address)], vec![])
+    );
+}
+
+#[tokio::test]
+async fn an_edit_moves_between_rich_and_ordinary_and_keeps_its_buttons() {
+    let rig = Rig::idle().await;
+    let (id, _) = rig.post(&rig.dm(ANA), &card()).await;
+    let table = View { body: Document::from_markdown("| k | v |\n|-|-|\n| a | 1 |"), ..card() };
+    for (refused, shown) in [(false, "k\tv\na\t1"), (false, "k\tv\na\t1"), (true, "k | v\n--+--\na | 1")] {
+        if refused {
+            rig.inject(CallKind::Edit, Fault::BadMarkup);
+        }
+        rig.adapter.edit(&id, &table).await.unwrap();
+        assert_eq!((rig.last_post().text.as_str(), rig.last_post().buttons.len()), (shown, 3));
+    }
 }
 
 #[test]

@@ -119,6 +119,11 @@ impl FakeDiscord {
         self.world.change(|world| world.gateway.allows_message_content = false);
     }
 
+    /// Takes Create Public Threads away from the bot.
+    pub fn deny_threads(&self) {
+        self.world.change(|world| world.may_open_threads = false);
+    }
+
     /// Uses up the day's identifies. One more before they are renewed is a violation.
     pub fn spend_identifies(&self, renewed_after: Duration) {
         self.world.change(|world| world.gateway.spent_until = Some(Instant::now() + renewed_after));

@@ -87,6 +87,9 @@ fn start_thread(world: &mut World, call: &Call) -> Outcome {
     if !(1..=100).contains(&name.trim().chars().count()) {
         return Err(Refusal::invalid_body("a thread's name has 1 to 100 characters"));
     }
+    if !world.may_open_threads {
+        return Err(Refusal::new(403, 50013, "Missing Permissions"));
+    }
     if world.channels.contains_key(&call.id(1)) {
         return Err(Refusal::new(400, 160_004, "A thread has already been created for this message"));
     }

@@ -33,6 +33,7 @@ pub struct World {
     pub interactions: BTreeMap<u64, Interaction>,
     pub gateway: Gateway,
     pub limits: Limits,
+    pub may_open_threads: bool,
     last_id: u64,
 }
 
@@ -68,6 +69,7 @@ impl World {
             interactions: BTreeMap::new(),
             gateway: Gateway::default(),
             limits: Limits::default(),
+            may_open_threads: true,
             last_id: 0,
         };
         world.add_channel(CHANNEL, Kind::Text, "general");

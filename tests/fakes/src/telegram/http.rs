@@ -82,7 +82,7 @@ async fn call(
     let name = method.to_ascii_lowercase();
     let kind = match name.as_str() {
         "getupdates" => return updates::poll(&world, &body).await,
-        "sendmessage" | "senddocument" => CallKind::Post,
+        "sendmessage" | "sendrichmessage" | "senddocument" => CallKind::Post,
         "editmessagetext" => CallKind::Edit,
         "sendmessagedraft" => CallKind::Stream,
         _ => CallKind::Other,

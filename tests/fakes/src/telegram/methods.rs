@@ -20,7 +20,7 @@ type Outcome<T = Value> = Result<T, Refusal>;
 pub fn perform(world: &Watched<World>, method: &str, request: &Value, file: Option<File>) -> Outcome {
     world.change(|state| match method {
         "getme" => Ok(me()),
-        "sendmessage" => state.send(request, None),
+        "sendmessage" | "sendrichmessage" => state.send(request, None),
         "senddocument" => state.send(request, Some(uploaded(file)?)),
         "editmessagetext" => state.edit(request),
         "deletemessage" => state.delete(request),
@@ -94,7 +94,11 @@ fn shown(request: &Value) -> Outcome<Post> {
 fn content(request: &Value) -> Value {
     let keyboard = request.get("reply_markup").filter(|markup| markup.get("inline_keyboard").is_some());
     let entities = |name: &str| request.get(name).filter(|entities| **entities != json!([]));
+    // Telegram gives back the tree of blocks that it parsed. One paragraph stands in for it.
+    let rich = request.get("rich_message").and_then(|_| reader::read(request).ok());
+    let rich = rich.map(|post| json!({ "blocks": [{ "type": "paragraph", "text": post.text }] }));
     json!({
+        "rich_message": rich,
         "text": request["text"], "entities": entities("entities"), "reply_markup": keyboard,
         "caption": request["caption"], "caption_entities": entities("caption_entities"),
     })

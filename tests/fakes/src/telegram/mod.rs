@@ -7,6 +7,7 @@ mod http;
 mod methods;
 mod people;
 mod reader;
+mod rich;
 mod spec;
 mod updates;
 mod world;

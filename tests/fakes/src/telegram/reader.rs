@@ -12,10 +12,13 @@ const LONGEST_CAPTION: usize = 1024;
 const MOST_ENTITIES: usize = 100;
 const MOST_LINK_BYTES: usize = 9500;
 
-/// What a request's `text` or `caption` shows, or Telegram's reason for refusing it.
+/// What a request's `text`, `caption` or `rich_message` shows, or Telegram's reason for refusing it.
 ///
 /// A `/command` that can be tapped is listed among the links, as its own target.
 pub fn read(request: &Value) -> Result<Post, String> {
+    if let Some(message) = request.get("rich_message") {
+        return super::rich::read(message);
+    }
     if request.get("parse_mode").is_some() {
         return Err("can't parse entities: this fake reads no markup".to_owned());
     }
@@ -82,7 +85,7 @@ fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
     a.start < b.end && b.start < a.end
 }
 
-fn link_target(url: &Value) -> Result<String, String> {
+pub fn link_target(url: &Value) -> Result<String, String> {
     let target = url.as_str().unwrap_or_default();
     let on_the_web = |url: Url| {
         url.scheme().starts_with("http") && url.host_str().is_some_and(|host| host.contains(['.', ':']))
