@@ -107,6 +107,8 @@ fn syntax_error(file: &Path, text: &str, error: &toml::de::Error) -> ConfigError
     let mut rest_of_line = text.get(offset..).unwrap_or_default().chars().take_while(|c| *c != '\n');
     if rest_of_line.any(|c| "\u{a0}“”‘’".contains(c)) {
         message += ". Retype the line's no-break spaces and curly quotes as plain ones";
+    } else if text.trim_start().starts_with("```") {
+        message += ". Remove the ``` lines that were copied along with it";
     }
     ConfigError::new(locate(file, text, Some(offset), message))
 }

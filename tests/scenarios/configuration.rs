@@ -214,6 +214,7 @@ fn a_bad_value_is_named_with_its_line_and_what_was_expected() {
     for pasted in ["timezone = “UTC”", "timezone\u{a0}= 'UTC'", "timezone =\u{a0}'UTC'"] {
         validate_file(pasted).refuses(&["Retype the line's no-break spaces and curly quotes"]);
     }
+    validate_file("```toml\ntimezone = 'UTC'\n```").refuses(&["Remove the ``` lines"]);
     let home = Home::new();
     for (line, message) in cases {
         let outcome = home.write(FILE, format!("# Ours.\n{line}\n")).validate(ENOUGH);
