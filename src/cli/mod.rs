@@ -29,6 +29,8 @@ enum Command {
     Validate,
     #[command(hide = true)]
     ExtractText(extract_text::Files),
+    #[command(hide = true, subcommand)]
+    Sandbox(crate::workspace::SandboxRole),
 }
 
 /// Accepted before or after any subcommand.
@@ -56,6 +58,7 @@ pub fn main() -> ExitCode {
         Command::Run => run::run(&options),
         Command::Validate => validate::run(&options),
         Command::ExtractText(files) => extract_text::run(&files),
+        Command::Sandbox(role) => return role.play(),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -6,7 +6,7 @@ use threadgate_slack::Transport;
 use url::Url;
 
 use super::Options;
-use crate::config::{BOUNDARIES, Config, ModelConfig, Price, RepoConfig};
+use crate::config::{BOUNDARIES, Config, ModelConfig, Price, RepoConfig, SandboxConfig};
 use crate::domain::access::{Principal, Role};
 use crate::domain::policy::{Limits, RepoPolicy};
 use crate::workspace::Workspaces;
@@ -25,7 +25,8 @@ pub(super) fn run(options: &Options) -> anyhow::Result<()> {
     summary.access(&config);
     config.models.iter().for_each(|model| summary.model(model));
     config.repos.iter().zip(&config.policy.repos).for_each(|(repo, policy)| summary.repo(repo, policy));
-    summary.limits(&config.policy.limits);
+    summary.sandbox(&config.sandbox);
+    summary.limits(&config.policy.limits, &config.sandbox);
     writeln!(io::stdout(), "{}\nThe configuration is valid.", summary.0)?;
     Ok(())
 }
@@ -103,6 +104,7 @@ impl Summary {
         repo.checks.iter().for_each(|command| self.row("  check", command));
         repo.env.iter().for_each(|(name, _)| self.row("  env", name));
         repo.mounts.iter().for_each(|mount| self.row("  mount", mount.display()));
+        repo.hosts.iter().for_each(|host| self.row("  host", host));
         self.row("  git_author", format!("{} <{}>", repo.git_author.name, repo.git_author.email));
         for (name, _) in BOUNDARIES.iter().filter(|(_, boundary)| *boundary == repo.boundary) {
             self.row("  on_accept", name);
@@ -126,7 +128,13 @@ impl Summary {
         self.row("  self_approval", policy.self_approval);
     }
 
-    fn limits(&mut self, limits: &Limits) {
+    fn sandbox(&mut self, sandbox: &SandboxConfig) {
+        let backends: Vec<_> = sandbox.backends.iter().map(ToString::to_string).collect();
+        self.row("sandbox", if backends.is_empty() { "none".to_owned() } else { backends.join(", else ") });
+        self.row("  toolchains", sandbox.toolchains);
+    }
+
+    fn limits(&mut self, limits: &Limits, sandbox: &SandboxConfig) {
         self.row("limits", "");
         self.row("  queue", limits.queue);
         self.row("  concurrent_turns", limits.concurrent_turns);
@@ -136,6 +144,8 @@ impl Summary {
         self.row("  task_steps", limits.task_steps);
         self.row("  turn_steps", limits.turn_steps);
         self.row("  command_seconds", limits.command_time.as_secs());
+        self.row("  command_memory_bytes", sandbox.memory_bytes);
+        self.row("  command_processes", sandbox.processes);
         self.row("  messages_per_minute", limits.messages_per_minute);
         self.row("  request_bytes", limits.request_bytes);
         self.row("  attachment_bytes", limits.attachment_bytes);

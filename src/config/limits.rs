@@ -7,8 +7,7 @@ use super::values::{count, dollars};
 use crate::domain::plan::Money;
 use crate::domain::policy::Limits;
 
-pub(super) fn read(root: &Table) -> Limits {
-    let table = root.table("limits");
+pub(super) fn read(table: &Table) -> Limits {
     table.ignore(&["person_day_usd", "day_usd"], "this version caps each task, but not a day's spending");
     let default = Limits::default();
     // 32 bits are plenty, and keep these clear of what a semaphore or a deadline can hold.

@@ -47,8 +47,10 @@ impl Config {
         let state_dir = state_dir(&root, folder);
         let timezone = root.get("timezone", timezone);
         let listen = root.table("http").get("listen", listen_address).unwrap_or(DEFAULT_LISTEN);
-        let (roster, limits) = (access::read_roster(&root), limits::read(&root));
-        let sandbox = sandbox::read(&root);
+        // Opened once, since each opening reports the table's mistakes.
+        let caps = root.table("limits");
+        let (roster, limits) = (access::read_roster(&root), limits::read(&caps));
+        let sandbox = sandbox::read(&root.table("sandbox"), &caps);
         let database_url = env.has(DATABASE_URL).then(|| report.check(None, database_url(&env))).flatten();
         let (slack, telegram, discord) = platforms::read(&root, &env);
         let models = models::read(&root, &env, &file);

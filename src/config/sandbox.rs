@@ -1,7 +1,9 @@
 //! `[sandbox]`, the sandbox's caps in `[limits]`, and a repository's `hosts`.
 
+use std::fmt;
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
 use super::table::{Parsed, Table};
@@ -23,11 +25,21 @@ pub struct SandboxConfig {
     pub processes: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Backend {
     Bubblewrap,
     Landlock,
     Seatbelt,
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Bubblewrap => "bubblewrap",
+            Self::Landlock => "Landlock",
+            Self::Seatbelt => "Seatbelt",
+        })
+    }
 }
 
 impl Default for SandboxConfig {
@@ -39,14 +51,14 @@ impl Default for SandboxConfig {
                 false => vec![Backend::Bubblewrap, Backend::Landlock],
             },
             toolchains: true,
-            memory_bytes: 8 << 30,
+            memory_bytes: 8_000_000_000,
             processes: 1024,
         }
     }
 }
 
-pub(super) fn read(root: &Table) -> SandboxConfig {
-    let (table, limits, default) = (root.table("sandbox"), root.table("limits"), SandboxConfig::default());
+pub(super) fn read(table: &Table, limits: &Table) -> SandboxConfig {
+    let default = SandboxConfig::default();
     SandboxConfig {
         program: default.program,
         backends: table.list("backends", |value| one_of(value, &BACKENDS)).unwrap_or(default.backends),

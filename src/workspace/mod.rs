@@ -34,6 +34,7 @@ pub use self::reader::{Page, Reader, Search};
 use self::repository::Repository;
 pub use self::sandbox::CommandOutput;
 use self::sandbox::Sandbox;
+pub use self::sandbox::helper::Role as SandboxRole;
 use crate::config::Config;
 use crate::domain::approval::{AcceptedChange, ConfirmedPlan, UnconfinedLeave};
 use crate::domain::delivery::{Delivery, Destination};
@@ -55,13 +56,13 @@ impl Workspaces {
         Ok(Self {
             repos: repos.await?.into_iter().map(Arc::new).collect(),
             copies: Copies::new(config.state_dir.join("copies")),
-            sandbox: Arc::new(Sandbox::new(private, &config.policy.limits)),
+            sandbox: Arc::new(Sandbox::new(private, config)),
         })
     }
 
     /// Why commands and checks are refused on this machine, and the fix.
     pub async fn sandbox_problem(&self) -> Option<String> {
-        self.sandbox.program().await.err().map(|problem| problem.to_string())
+        self.sandbox.backend().await.err().map(|problem| problem.to_string())
     }
 
     /// Reads the newest commit of the base branch, as it is when the reader is first used.
@@ -127,7 +128,7 @@ impl Workspaces {
         leave: Option<&UnconfinedLeave>,
     ) -> Result<WritableCopy> {
         let repo = self.repo(&plan.terms().repo)?.clone();
-        WritableCopy::open(plan, repo, &self.copies, self.sandbox.shell(leave)).await
+        WritableCopy::open(plan, repo, &self.copies, self.sandbox.shell(plan, leave)).await
     }
 
     /// Moves the work onto the base that `plan` names, and gives the files left in conflict. It is safe to repeat.

@@ -78,6 +78,8 @@ fn the_example_is_valid_as_it_is_and_with_every_line_switched_on() {
         "check npm test",
         "env NODE_OPTIONS",
         "mount ~/node",
+        "host packages.example.com",
+        "sandbox bubblewrap, else Landlock",
         "git_author Bot <bot@example.com>",
         "allowed_in slack:channel:C0456ABCD",
     ];
@@ -92,7 +94,7 @@ fn every_limit_can_be_set_and_is_in_the_example_and_the_manual() {
     let defaults = validate_file("").summary;
     let rows = defaults.split_once("\nlimits\n").unwrap().1.lines().take_while(|row| !row.is_empty());
     let keys: Vec<_> = rows.map(|row| row.split_once(' ').unwrap().0).collect();
-    assert_eq!(keys.len(), 13);
+    assert_eq!(keys.len(), 15);
 
     let numbered = || keys.iter().zip(101..);
     let outcome =
@@ -204,6 +206,12 @@ fn a_bad_value_is_named_with_its_line_and_what_was_expected() {
         ("repos.a = { path = '~/shop', base = '--all' }", "repos.a.base: \"--all\" is not a branch name"),
         ("repos.a = { path = '~/shop', git_author = 'Bot' }", "repos.a.git_author: expected a name and an"),
         ("repos.a = { path = '~/shop', mounts = ['~/gone'] }", "repos.a.mounts: cannot open ~/gone"),
+        ("repos.a = { path = '~/shop', hosts = '*.example.com' }", "repos.a.hosts: expected a host"),
+        (
+            "repos.a = { path = '~/shop', hosts = 'https://me:s3cr3t@example.com' }",
+            "repos.a.hosts: expected a host",
+        ),
+        ("sandbox.backends = 'docker'", "sandbox.backends: \"docker\" is not one of bubblewrap, landlock,"),
         ("repos.a = { path = '~/shop', approvals = 0 }", "repos.a.approvals: expected a whole number"),
         (
             "repos.a = { path = '~/shop', env = ['ANTHROPIC_API_KEY'] }",

@@ -3,6 +3,7 @@ mod decoding;
 mod harness;
 mod native;
 mod operation;
+mod projects;
 mod providers;
 mod remotes;
 mod rules;

@@ -4,6 +4,7 @@
 //! copies/T12/
 //!   git/       our records of the work, which no command ever sees
 //!   tree/      the files; a task in the repository's own files has none
+//!   stand-in/  what such a task's commands get for a `.git`
 //!   home/      the commands' home folder
 //!   work       the record; a copy without it is unfinished
 //! ```
@@ -128,6 +129,10 @@ impl CopyFolder {
 
     pub(super) fn tree(&self) -> PathBuf {
         self.root.join("tree")
+    }
+
+    pub(super) fn stand_in(&self) -> PathBuf {
+        self.root.join("stand-in")
     }
 
     pub(super) fn home(&self) -> PathBuf {

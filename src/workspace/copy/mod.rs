@@ -131,7 +131,8 @@ impl WritableCopy {
     async fn confined(&self, command: &str, network: Network) -> Result<CommandOutput> {
         self.tree.give_commands_a_repository(&self.base).await?;
         let (tree, home, config) = (self.tree.path(), self.folder.home(), &self.repo.config);
-        let profile = Profile { tree, home, mounts: &config.mounts, env: &config.env, network };
+        let git = self.tree.commands_repository();
+        let profile = Profile { tree, git, home, mounts: &config.mounts, env: &config.env, network };
         self.sandbox.run(&profile, command).await
     }
 }

@@ -1,6 +1,5 @@
 //! Prepares a new copy for commands, by running the repository's `setup` on the base.
 
-use std::io;
 use std::path::Path;
 
 use cap_std::fs::Dir;
@@ -29,8 +28,17 @@ impl WritableCopy {
     }
 
     pub(super) async fn set_up(&self) -> Result<()> {
-        let commands = &self.repo.config.setup;
-        for command in commands {
+        if self.repo.config.setup.is_empty() {
+            return Ok(());
+        }
+        let home = self.folder.home();
+        self.sandbox.with_cache(&self.repo.config.name, &self.base, &home, self.run_setup()).await?;
+        self.tree.restore_tracked_files(&self.base).await?;
+        self.ignore_what_setup_made().await
+    }
+
+    async fn run_setup(&self) -> Result<()> {
+        for command in &self.repo.config.setup {
             let ran = self.confined(command, Network::On).await?;
             let ending = match ran.exit_code {
                 Some(0) => continue,
@@ -39,10 +47,6 @@ impl WritableCopy {
             };
             let ending = format!("{ending}\n{}", super::last_words(&ran.output)).trim_end().to_owned();
             return Err(WorkspaceError::Setup { command: command.clone(), ending });
-        }
-        if !commands.is_empty() {
-            self.tree.restore_tracked_files(&self.base).await?;
-            self.ignore_what_setup_made().await?;
         }
         Ok(())
     }
@@ -56,8 +60,9 @@ impl WritableCopy {
             let mut rules = unless_missing(fs::read(&ours).await)?.unwrap_or_default();
             rules.extend(git::items(&made).flat_map(ignore_rule));
             fs::write(&ours, &rules).await?;
-            fs::write(self.folder.tree().join(".git/info/exclude"), &rules).await?;
-            io::Result::Ok(())
+            // Under Landlock, `setup` could have made this a link to any file.
+            Dir::open_ambient_dir(self.folder.tree(), cap_std::ambient_authority())?
+                .write(".git/info/exclude", &rules)
         };
         extend.await.map_err(failed_to("note what setup made"))
     }

@@ -1,38 +1,37 @@
-//! Runs commands under bubblewrap, which is trusted only after a probe has seen it confine one.
+//! Runs commands confined, by a backend that is trusted only after a probe has seen it refuse.
+//!
+//! The daemon works out what a command may reach, and starts its own binary as the command's supervisor.
+//! All that runs in that second process is in [`helper`].
 
+mod bubblewrap;
+mod caches;
+pub mod helper;
 mod output;
+mod probe;
+mod process;
 mod profile;
+mod proxy;
+mod toolchains;
 
-use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
-use std::{env, fs, io};
 
-use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::process::{Child, Command};
+use tokio::process::Command;
 use tokio::sync::OnceCell;
 
-use self::output::HeadAndTail;
-pub use self::profile::{Network, Profile, TREE};
+pub use self::bubblewrap::TREE;
+use self::caches::Caches;
+use self::helper::{Orders, Route};
+pub use self::profile::{Network, Profile};
+use self::proxy::Proxy;
+use self::toolchains::Toolchains;
 use super::error::{Result, WorkspaceError, failed_to};
 use super::path::PrivatePaths;
-use crate::domain::approval::UnconfinedLeave;
-use crate::domain::policy::Limits;
+use crate::config::{Backend, Config, SandboxConfig};
+use crate::domain::approval::{ConfirmedPlan, UnconfinedLeave};
 
 /// Linux takes no longer argument.
 const COMMAND_BYTES: usize = (128 << 10) - 1;
-const PROBE_PATIENCE: Duration = Duration::from_secs(30);
-
-/// Runs `$1`, and ends it when our end of its standard input closes. That covers the moment at the
-/// start before `--die-with-parent` takes hold. Standard error is left to bubblewrap's own complaints.
-const LAUNCHER: &str = r#"exec 3<&0 </dev/null 2>&1
-( (read -r _ <&3; kill -9 0) >/dev/null 2>&1 & )
-exec /bin/sh -c -- "$1" 3<&-"#;
-
-const PROBE: &str = r#"echo >inside && [ ! -e "$OUTSIDE" ] && [ ! -w /usr ] && [ ! -w .git ] &&
-[ "$(readlink /proc/self/ns/net)" != "$OUR_NETWORK" ]"#;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CommandOutput {
@@ -44,17 +43,23 @@ pub struct CommandOutput {
 
 #[derive(Debug)]
 pub struct Sandbox {
+    config: SandboxConfig,
     private: PrivatePaths,
     command_time: Duration,
     output_bytes: usize,
-    probed: OnceCell<Result<PathBuf, String>>,
+    toolchains: LazyLock<Toolchains>,
+    caches: Caches,
+    probed: OnceCell<Result<Backend, String>>,
 }
 
 /// Runs one task's commands.
 #[derive(Clone, Debug)]
 pub struct Shell {
     sandbox: Arc<Sandbox>,
+    hosts: Vec<String>,
     leave: Option<UnconfinedLeave>,
+    /// A follow-up's base is an earlier task's unmerged work.
+    base_is_a_models: bool,
 }
 
 impl Shell {
@@ -64,114 +69,79 @@ impl Shell {
             let cause = format!("it is longer than {COMMAND_BYTES} bytes. Write it to a file and run that");
             return Err(WorkspaceError::CouldNotStart(cause));
         }
-        let command = match self.sandbox.program().await {
-            Ok(bwrap) => profile.command(bwrap, &self.sandbox.private)?,
-            Err(_) if self.leave.as_ref().is_some_and(|leave| leave.covers(script)) => profile.unconfined(),
-            Err(problem) => return Err(problem),
+        let backend = match self.sandbox.backend().await {
+            Err(_) if self.leave.as_ref().is_some_and(|leave| leave.covers(script)) => None,
+            backend => Some(backend?),
         };
-        self.sandbox.run_under(command, script, self.sandbox.command_time).await
+        self.sandbox.run(backend, profile, &self.hosts, script, self.sandbox.command_time).await
     }
 }
 
 impl Sandbox {
-    pub fn new(private: PrivatePaths, limits: &Limits) -> Self {
-        let (command_time, output_bytes) = (limits.command_time, limits.stored_result_bytes);
-        Self { private, command_time, output_bytes, probed: OnceCell::new() }
+    pub fn new(private: PrivatePaths, config: &Config) -> Self {
+        Self {
+            config: config.sandbox.clone(),
+            private,
+            command_time: config.policy.limits.command_time,
+            output_bytes: config.policy.limits.stored_result_bytes,
+            toolchains: LazyLock::new(if config.sandbox.toolchains {
+                Toolchains::find
+            } else {
+                Toolchains::default
+            }),
+            caches: Caches::new(config.state_dir.join("caches")),
+            probed: OnceCell::new(),
+        }
     }
 
-    /// The bubblewrap that passed the probe.
-    pub async fn program(&self) -> Result<&Path> {
-        let probed = self.probed.get_or_init(|| self.probe()).await;
-        probed.as_deref().map_err(|problem| WorkspaceError::NoSandbox(problem.clone()))
+    /// The first backend that passed the probe.
+    pub async fn backend(&self) -> Result<Backend> {
+        self.probed.get_or_init(|| self.choose_backend()).await.clone().map_err(WorkspaceError::NoSandbox)
     }
 
-    pub fn shell(self: &Arc<Self>, leave: Option<&UnconfinedLeave>) -> Shell {
-        Shell { sandbox: self.clone(), leave: leave.cloned() }
+    pub fn shell(self: &Arc<Self>, plan: &ConfirmedPlan, leave: Option<&UnconfinedLeave>) -> Shell {
+        Shell {
+            sandbox: self.clone(),
+            hosts: plan.terms().hosts.clone(),
+            leave: leave.cloned(),
+            base_is_a_models: plan.terms().continues.is_some(),
+        }
     }
 
-    async fn run_under(
+    async fn run(
         &self,
-        mut command: Command,
+        backend: Option<Backend>,
+        profile: &Profile<'_>,
+        hosts: &[String],
         script: &str,
         patience: Duration,
     ) -> Result<CommandOutput> {
-        let could_not_start = |error: io::Error| WorkspaceError::CouldNotStart(error.to_string());
-        command.args(["/bin/sh", "-c", LAUNCHER, "sh", script]).process_group(0);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut group = Group(command.spawn().map_err(could_not_start)?);
-        let child = &mut group.0;
-        let _lifeline = child.stdin.take();
-        let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).expect("both are piped");
-
-        let (mut output, mut complaint) = (HeadAndTail::new(self.output_bytes), HeadAndTail::new(2048));
-        let ending = async { tokio::join!(child.wait(), output.fill(stdout), complaint.fill(stderr)).0 };
-        let exit_code = match tokio::time::timeout(patience, ending).await {
-            Ok(status) => {
-                let status = status.map_err(could_not_start)?;
-                status.code().or(status.signal().map(|signal| 128 + signal))
-            }
-            Err(_) => {
-                group.kill();
-                group.0.wait().await.map_err(could_not_start)?;
-                None
-            }
+        let reach = profile.reach(&self.toolchains, &self.private)?;
+        let open_proxy = || Proxy::open(hosts).map_err(failed_to("open the command's proxy"));
+        let (proxy, otherwise) = match (backend, profile.network) {
+            (None, _) | (_, Network::On) => (None, Route::Open),
+            // Landlock opens a port to every address or to none, so it opens one only where it must.
+            (Some(Backend::Landlock), Network::Off) if hosts.is_empty() => (None, Route::Closed),
+            (Some(_), Network::Off) => (Some(open_proxy()?), Route::Closed),
         };
-        match complaint.into_text().trim() {
-            complaint if complaint.is_empty() || exit_code == Some(0) => {
-                Ok(CommandOutput { exit_code, output: output.into_text() })
-            }
-            complaint => Err(WorkspaceError::CouldNotStart(complaint.to_owned())),
-        }
-    }
+        let route = proxy.as_ref().map_or(otherwise, |proxy| Route::Proxy(proxy.socket()));
 
-    async fn probe(&self) -> Result<PathBuf, String> {
-        let search_path = env::var_os("PATH").unwrap_or_default();
-        let mut candidates = env::split_paths(&search_path).map(|folder| folder.join("bwrap"));
-        let bwrap = candidates.find(|path| path.is_absolute() && path.is_file()).ok_or(
-            "bubblewrap is not installed. Install it on Linux (`apt install bubblewrap` or \
-             `dnf install bubblewrap`) and restart threadgate",
-        )?;
-        match self.try_to_get_out(&bwrap).await {
-            Ok(CommandOutput { exit_code: Some(0), .. }) => Ok(bwrap),
-            Ok(_) => {
-                Err("bubblewrap did not confine a test command. Reinstall it and restart threadgate".into())
-            }
-            Err(error) => Err(format!(
-                "bubblewrap does not work here ({error}). It needs version 0.8 or later and unprivileged user \
-                 namespaces: docs/sandbox.md says how to allow them. Then restart threadgate"
-            )),
-        }
-    }
-
-    async fn try_to_get_out(&self, bwrap: &Path) -> Result<CommandOutput> {
-        let prepare = || {
-            let outside = tempfile::tempdir()?;
-            fs::create_dir_all(outside.path().join("tree/.git"))?;
-            Ok((outside, fs::read_link("/proc/self/ns/net")?))
+        let variables = profile.variables(&self.toolchains, &reach);
+        let (memory_bytes, processes) = (self.config.memory_bytes, self.config.processes);
+        let mut orders = Orders { backend, reach, route, memory_bytes, processes };
+        let mut command = match backend {
+            Some(Backend::Bubblewrap) => bubblewrap::around(&self.config.program, &mut orders)?,
+            Some(Backend::Landlock | Backend::Seatbelt) | None => Command::new(&self.config.program),
         };
-        let (outside, network) = prepare().map_err(failed_to("prepare the probe"))?;
-        let env = [("OUTSIDE", outside.path()), ("OUR_NETWORK", &network)]
-            .map(|(name, path)| (name.to_owned(), path.display().to_string()));
-        let tree = outside.path().join("tree");
-        let profile = Profile { home: tree.clone(), tree, mounts: &[], env: &env, network: Network::Off };
-        self.run_under(profile.command(bwrap, &self.private)?, PROBE, PROBE_PATIENCE).await
-    }
-}
+        // Cleared here and not by `--clearenv`, which leaves bubblewrap's own in /proc/1/environ.
+        command.env_clear().env("HOME", &orders.reach.home);
+        command.envs(proxy.as_ref().map(Proxy::exemptions).into_iter().flatten()).envs(variables);
+        command.args(orders.to_supervise(script).map_err(failed_to("describe the command"))?);
 
-/// Bubblewrap's process group. Killing only the leader as it starts would leave its helper waiting for ever.
-struct Group(Child);
-
-impl Group {
-    fn kill(&self) {
-        // A child has no id once it is reaped, so this never names someone else's group.
-        if let Some(leader) = self.0.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
-            let _ = kill_process_group(leader, Signal::KILL);
+        let running = process::run(command, patience, self.output_bytes);
+        match proxy {
+            Some(proxy) => proxy.serve_during(running).await,
+            None => running.await,
         }
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.kill();
     }
 }

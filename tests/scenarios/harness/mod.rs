@@ -47,3 +47,22 @@ macro_rules! on_every_platform {
 }
 
 pub(crate) use on_every_platform;
+
+/// Makes the tests `SCENARIO::bubblewrap` and `SCENARIO::landlock` of each `async fn(Backend)`.
+macro_rules! on_every_backend {
+    ($($scenario:ident),+ $(,)?) => {$(
+        mod $scenario {
+            #[tokio::test]
+            async fn bubblewrap() {
+                super::$scenario(threadgate::config::Backend::Bubblewrap).await;
+            }
+
+            #[tokio::test]
+            async fn landlock() {
+                super::$scenario(threadgate::config::Backend::Landlock).await;
+            }
+        }
+    )+};
+}
+
+pub(crate) use on_every_backend;

@@ -1,6 +1,7 @@
 //! All that one scenario runs, and the checks that end every scenario.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
@@ -49,6 +50,7 @@ pub struct World {
     switched_on: Vec<Platform>,
     config: Table,
     secrets: BTreeMap<&'static str, String>,
+    variables: BTreeMap<&'static str, OsString>,
     postgres: Option<Postgres>,
     daemon: Option<Process>,
 }
@@ -69,6 +71,7 @@ impl World {
             switched_on: Vec::new(),
             config: Table::new(),
             secrets: [("MODEL_KEY", "fake-model-key".to_owned())].into(),
+            variables: BTreeMap::new(),
             postgres: None,
             daemon: None,
         };
@@ -119,6 +122,11 @@ impl World {
     pub fn unset_secret(&mut self, name: &str) -> &mut Self {
         self.secrets.remove(name);
         self
+    }
+
+    /// Sets a variable for the next start that is no secret.
+    pub fn set_variable(&mut self, name: &'static str, value: impl Into<OsString>) {
+        self.variables.insert(name, value.into());
     }
 
     /// Sets a platform's tokens, and makes the access lists name the usual people on all that are on.
@@ -234,6 +242,7 @@ impl World {
             .env("THREADGATE_CONFIG", self.config_file())
             .env("THREADGATE_LOG", self.log_level)
             .envs(self.postgres.as_ref().map(|database| ("THREADGATE_DATABASE_URL", database.url())))
+            .envs(&self.variables)
             .envs(&self.secrets);
         command
     }

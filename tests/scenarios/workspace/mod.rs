@@ -1,9 +1,8 @@
-//! Reading, copies, the sandbox and delivery, with real Git and real bubblewrap.
+//! Reading, copies, the sandbox and delivery, with real Git, bubblewrap and Landlock.
 
 mod base;
 mod copies;
 mod delivery;
-mod processes;
 mod reading;
 mod sandbox;
 mod site;

@@ -1,0 +1,78 @@
+//! Confinement by namespaces: a command finds nothing but what it may reach.
+
+use std::path::{Path, PathBuf};
+use std::{env, mem};
+
+use tokio::process::Command;
+
+use super::helper::{Orders, Route};
+use super::profile::Reach;
+use crate::workspace::error::{Result, WorkspaceError};
+
+/// Where commands find the copy.
+pub const TREE: &str = "/threadgate/repo";
+const HOME: &str = "/threadgate/home";
+const SUPERVISOR: &str = "/threadgate/supervisor";
+const PROXY: &str = "/threadgate/proxy";
+
+/// Starts the supervisor inside, and rewrites its orders with the paths that it will find there.
+pub fn around(supervisor: &Path, orders: &mut Orders) -> Result<Command> {
+    let mut command = Command::new(program()?);
+    // A Ctrl-C at the daemon's terminal is for the daemon.
+    command.process_group(0);
+    command.args(["--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"]);
+    // Nothing inside can kill the first process, and all else ends with it.
+    command.args(["--as-pid-1", "--die-with-parent", "--new-session"]);
+    command.args(["--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"]);
+    for in_memory in ["/tmp", "/dev/shm"] {
+        command.args(["--size", &orders.memory_bytes.to_string(), "--tmpfs", in_memory]);
+    }
+    command.args(["--remount-ro", "/dev"]);
+
+    let git = Path::new(TREE).join(".git");
+    let inside = Reach { tree: TREE.into(), git: git.clone(), home: HOME.into(), ..Reach::default() };
+    let reach = mem::replace(&mut orders.reach, inside);
+    for mount in &reach.readable {
+        command.arg("--ro-bind").args([&mount.real, &mount.name]);
+    }
+    command.arg("--bind").arg(&reach.home).arg(HOME);
+    command.arg("--bind").arg(&reach.tree).arg(TREE);
+    mask(&mut command, &reach);
+    // A linked worktree's `.git` is a file, which stays masked. Nor is a link followed that a command left.
+    if reach.tree.join(".git").symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        command.arg("--ro-bind").args([&reach.git, &git]);
+    }
+
+    match &mut orders.route {
+        Route::Open => command.arg("--share-net"),
+        Route::Proxy(socket) => command.arg("--ro-bind").arg(mem::replace(socket, PROXY.into())).arg(PROXY),
+        Route::Closed => &mut command,
+    };
+    command.arg("--ro-bind").arg(supervisor).arg(SUPERVISOR);
+    command.args(["--remount-ro", "/", "--", SUPERVISOR]);
+    Ok(command)
+}
+
+fn mask(command: &mut Command, reach: &Reach) {
+    let mounts = reach.readable.iter().map(|mount| (&*mount.real, &*mount.name));
+    for (real, name) in mounts.chain([(&*reach.tree, Path::new(TREE))]) {
+        for hidden in &reach.hidden {
+            let Ok(inner) = hidden.strip_prefix(real) else { continue };
+            let place: PathBuf = name.iter().chain(inner).collect();
+            if hidden.is_dir() {
+                command.arg("--tmpfs").arg(&place).arg("--remount-ro").arg(&place);
+            } else {
+                // As a device it reads as empty, which Git and npm take better than a refusal.
+                command.args(["--dev-bind", "/dev/null"]).arg(&place);
+            }
+        }
+    }
+}
+
+/// Looked up here, since the command's `PATH` is not ours.
+fn program() -> Result<PathBuf> {
+    let search_path = env::var_os("PATH").unwrap_or_default();
+    let mut candidates = env::split_paths(&search_path).map(|folder| folder.join("bwrap"));
+    let found = candidates.find(|path| path.is_absolute() && path.is_file());
+    found.ok_or_else(|| WorkspaceError::CouldNotStart("bwrap is not installed".to_owned()))
+}
