@@ -147,6 +147,8 @@ struct Shower {
 struct Screen {
     stream: Stream,
     is_native: bool,
+    /// The first words have had their wait, which falling back to edits must not repeat.
+    has_tried: bool,
     shown: String,
     view: Option<View>,
     /// The words have outgrown one message, so the rest comes with the finished answer.
@@ -158,8 +160,14 @@ impl Shower {
         let post = self.answering.post;
         let key = DeliveryKey { id: post.0, part: 0, in_doubt: false };
         let stream = Stream { key, requester: self.answering.requester.clone(), message: None, sent: 0 };
-        let mut screen =
-            Screen { stream, is_native: !is_inherited, shown: String::new(), view: None, is_full: false };
+        let mut screen = Screen {
+            stream,
+            is_native: !is_inherited,
+            has_tried: false,
+            shown: String::new(),
+            view: None,
+            is_full: false,
+        };
         if is_inherited {
             screen.stream.message = self.find_earlier_preview().boxed().await;
             screen.stream.key.in_doubt = true;
@@ -275,8 +283,10 @@ impl Shower {
                 let words = draft.wait_for(|draft| !draft.text.is_empty()).map(drop);
                 let _ = tokio::time::timeout_at(self.began + BEFORE_TOOL_LINE, words).await;
             }
-            if screen.shown.is_empty() {
+            if !screen.has_tried {
                 sleep(BEFORE_WORDS).await;
+            }
+            if screen.shown.is_empty() {
                 // An earlier answer may still be on its way, and must stay earlier.
                 self.delivery.caught_up(self.thread()).await;
             }
@@ -314,8 +324,8 @@ impl Shower {
     }
 
     async fn update(&self, screen: &mut Screen, markdown: &str) -> Result<(), SendError> {
-        let Screen { stream, is_native, shown, view: shown_view, is_full } = screen;
-        *is_full = false;
+        let Screen { stream, is_native, has_tried, shown, view: shown_view, is_full } = screen;
+        (*has_tried, *is_full) = (true, false);
         let markup = self.adapter.markup();
         let mut body = Document::from_markdown(markdown);
         if body.is_blank() {
