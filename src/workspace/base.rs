@@ -1,19 +1,12 @@
 //! Finds the newest commit of a repository's base branch. What is new upstream is fetched into a
 //! repository of our own, so the user's is never written to.
 
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
-
-use tokio::sync::{Mutex, MutexGuard};
+use std::time::Duration;
 
 use super::error::{Result, WorkspaceError};
-use super::git::Git;
 use super::repository::Repository;
 use crate::domain::plan::{Base, CommitId};
 
-const RECENT: Duration = Duration::from_secs(30);
-/// Longer, so that an upstream that hangs does not slow every turn.
-const RETRY_AFTER: Duration = Duration::from_secs(5 * 60);
 const FETCHED: &str = "refs/fetched";
 
 #[derive(Clone, Copy, Debug)]
@@ -29,69 +22,6 @@ impl Freshness {
             Self::Now => 60,
             Self::Recent => 20,
         })
-    }
-}
-
-/// Our own repository beside the user's, for what is fetched from their remote and what is delivered to it.
-#[derive(Debug)]
-pub struct Upstream {
-    pub git_dir: PathBuf,
-    preparing: Mutex<()>,
-    last_fetch: Mutex<Option<Fetch>>,
-}
-
-#[derive(Debug)]
-struct Fetch {
-    ended: Instant,
-    good_for: Duration,
-    commit: Option<CommitId>,
-}
-
-/// Others who want to fetch wait for it, and then use what it got.
-pub struct FetchTurn<'a> {
-    last: MutexGuard<'a, Option<Fetch>>,
-    pub is_due: bool,
-}
-
-impl Upstream {
-    pub fn new(git_dir: PathBuf) -> Self {
-        Self { git_dir, preparing: Mutex::default(), last_fetch: Mutex::default() }
-    }
-
-    pub fn objects(&self) -> PathBuf {
-        self.git_dir.join("objects")
-    }
-
-    pub fn git(&self, name: &'static str) -> Git {
-        Git::new(&self.git_dir, name)
-    }
-
-    /// For a ref whose writers take turns, so that a lock can only be left from one that was killed.
-    pub async fn unlock(&self, name: &str) {
-        let _ = tokio::fs::remove_file(self.git_dir.join(format!("{name}.lock"))).await;
-    }
-
-    pub async fn turn_to_fetch(&self, freshness: Freshness) -> FetchTurn<'_> {
-        let asked = Instant::now();
-        let last = self.last_fetch.lock().await;
-        let is_due = last.as_ref().is_none_or(|fetch| match freshness {
-            Freshness::Now => fetch.ended < asked,
-            Freshness::Recent => fetch.ended + fetch.good_for < asked,
-        });
-        FetchTurn { last, is_due }
-    }
-}
-
-impl FetchTurn<'_> {
-    pub fn record(&mut self, repo: &str, fetched: Result<()>, commit: Option<CommitId>) {
-        let good_for = match fetched {
-            Ok(()) => RECENT,
-            Err(error) => {
-                tracing::warn!(repo, %error, "could not fetch, so the base may be out of date");
-                RETRY_AFTER
-            }
-        };
-        *self.last = Some(Fetch { ended: Instant::now(), good_for, commit });
     }
 }
 
@@ -125,6 +55,9 @@ impl Repository {
         let listing = list.text().await?;
         let branches: Vec<_> = listing.lines().map(Branch::parse).collect();
         let repo = || self.config.name.clone();
+        if branches.is_empty() {
+            return Err(WorkspaceError::EmptyRepo(repo()));
+        }
         // A clone's own `HEAD` is its remote's default branch.
         let of_clone = self.config.origin.as_ref().and_then(|_| checked_out(&branches));
         let name = self.config.base.as_deref().or(of_clone).or_else(|| default_branch(&branches));
@@ -159,7 +92,7 @@ impl Repository {
             let commit = self.upstream.git("rev-parse").commit(FETCHED).await.ok().flatten();
             turn.record(&self.config.name, fetched, commit);
         }
-        turn.last.as_ref()?.commit.clone()
+        turn.last_commit()
     }
 
     async fn fetch(&self, branch: Branch<'_>, freshness: Freshness) -> Result<()> {
@@ -167,11 +100,6 @@ impl Repository {
         self.upstream.unlock(FETCHED).await;
         let fetch = remote.fetch(&format!("+{}:{FETCHED}", branch.remote_ref));
         fetch.within(freshness.patience()).run().await.map(drop)
-    }
-
-    pub async fn prepare_upstream(&self) -> Result<()> {
-        let _turn = self.upstream.preparing.lock().await;
-        self.init_borrower(&self.upstream.git_dir, None).await
     }
 }
 

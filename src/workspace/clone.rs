@@ -1,5 +1,6 @@
 //! Our bare clone of a `url` repository. It is made at its first use, so that no start waits for the network.
 
+use std::path::Path;
 use std::time::Duration;
 
 use tokio::fs;
@@ -7,11 +8,14 @@ use tokio::fs;
 use super::base::Freshness;
 use super::delivery::BRANCH_PREFIX;
 use super::error::{Result, WorkspaceError, failed_to};
+use super::git;
 use super::remote::online;
 use super::repository::Repository;
 use crate::config::Origin;
 
 const CLONE_PATIENCE: Duration = Duration::from_secs(60 * 60);
+/// A younger lock may belong to Git's own upkeep, which runs in the background.
+const LONGEST_LOCK: Duration = Duration::from_secs(60);
 
 impl Repository {
     pub async fn ensure_cloned(&self) -> Result<()> {
@@ -26,19 +30,16 @@ impl Repository {
     pub async fn refresh_clone(&self, freshness: Freshness) -> Result<()> {
         let Some(origin) = &self.config.origin else { return Ok(()) };
         let mut turn = self.upstream.turn_to_fetch(freshness).await;
-        if !turn.is_due {
-            return Ok(());
-        }
-        if self.git_dir.is_dir() {
-            let fetched = self.fetch_branches(origin, freshness).await;
-            turn.record(&self.config.name, fetched, None);
-        } else {
+        if !self.git_dir.is_dir() {
             let failed = |error: WorkspaceError| WorkspaceError::CouldNotClone {
                 repo: self.config.name.clone(),
                 cause: error.to_string(),
             };
             self.clone_from(origin).await.map_err(failed)?;
             turn.record(&self.config.name, Ok(()), None);
+        } else if turn.is_due {
+            let fetched = self.update_from(origin, freshness).await;
+            turn.record(&self.config.name, fetched, None);
         }
         Ok(())
     }
@@ -55,11 +56,50 @@ impl Repository {
         fs::rename(draft, &self.git_dir).await.map_err(failed_to("put the clone in its place"))
     }
 
-    async fn fetch_branches(&self, origin: &Origin, freshness: Freshness) -> Result<()> {
-        let fetch = online(&self.config, &self.git_dir, Vec::new(), "fetch").env("GIT_DIR", &self.git_dir);
+    async fn update_from(&self, origin: &Origin, freshness: Freshness) -> Result<()> {
+        let git = |name| {
+            let git = online(&self.config, &self.git_dir, Vec::new(), name);
+            git.env("GIT_DIR", &self.git_dir).within(freshness.patience())
+        };
         // Accepted work that was not pushed has its only branch here.
         let all_but_ours = ["+refs/heads/*:refs/heads/*", &format!("^refs/heads/{BRANCH_PREFIX}*")];
-        let fetch = fetch.args(["--quiet", "--prune", "--no-recurse-submodules", "--", &origin.url]);
-        fetch.args(all_but_ours).within(freshness.patience()).run().await.map(drop)
+        let fetch = || {
+            git("fetch")
+                .args(["--quiet", "--prune", "--no-recurse-submodules", "--", &origin.url])
+                .args(all_but_ours)
+                .run()
+        };
+        let fetched = async {
+            match fetch().await {
+                Err(_) if self.remove_stale_locks().await => fetch().await,
+                fetched => fetched,
+            }
+        };
+        // A fetch does not notice a new default branch.
+        let head = git("ls-remote").args(["--symref", "--", &origin.url, "HEAD"]).text();
+        let (fetched, head) = tokio::join!(fetched, head);
+        fetched?;
+        if let Some((default, _)) = head?.strip_prefix("ref: ").and_then(|head| head.split_once('\t')) {
+            git::unlock(&self.git_dir, "HEAD").await;
+            self.git("symbolic-ref", None).args(["--", "HEAD", default]).run().await?;
+        }
+        Ok(())
     }
+
+    /// A fetch that is killed can leave one, which would fail every later fetch. False if there was none.
+    async fn remove_stale_locks(&self) -> bool {
+        let places = ["refs", "packed-refs.lock"].map(|place| self.git_dir.join(place));
+        let remove = move || places.iter().map(|place| remove_stale_locks_at(place)).sum();
+        tokio::task::spawn_blocking(remove).await.is_ok_and(|removed: usize| removed > 0)
+    }
+}
+
+/// Gives their number.
+fn remove_stale_locks_at(path: &Path) -> usize {
+    if let Ok(entries) = path.read_dir() {
+        return entries.flatten().map(|entry| remove_stale_locks_at(&entry.path())).sum();
+    }
+    let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
+    let is_lock = path.extension().is_some_and(|ending| ending == "lock");
+    usize::from(is_lock && age().is_some_and(|age| age > LONGEST_LOCK) && std::fs::remove_file(path).is_ok())
 }

@@ -16,10 +16,9 @@ pub enum WorkspaceError {
     UnusableRepo { repo: String, path: PathBuf, cause: String },
     #[error("the repository \"{repo}\" has no branch \"{branch}\". Correct `base` in [repos.{repo}]")]
     NoSuchBase { repo: String, branch: String },
-    #[error(
-        "the repository \"{0}\" has no default branch with a commit on it. Make a first commit, or set \
-         `base` in [repos.{0}]"
-    )]
+    #[error("the repository \"{0}\" is empty. Make a first commit, and push it if the repository is a `url`")]
+    EmptyRepo(String),
+    #[error("the repository \"{0}\" has no default branch. Set `base` in [repos.{0}]")]
     NoDefaultBranch(String),
     #[error("the repository \"{repo}\" could not be cloned: {cause}")]
     CouldNotClone { repo: String, cause: String },
@@ -27,7 +26,7 @@ pub enum WorkspaceError {
     NoRemote(String),
     #[error("the repository \"{0}\" has no working files to edit")]
     NoWorkingFiles(String),
-    #[error("nothing was written, because these files have changed since the task's base: {0}")]
+    #[error("nothing was written, because these working files differ from the task's base: {0}")]
     FilesChanged(Paths),
     #[error("nothing was written, because a submodule cannot be changed in the working files: {0}")]
     ChangesSubmodules(Paths),
@@ -37,6 +36,8 @@ pub enum WorkspaceError {
     LargeFiles(Paths),
     #[error("nothing was pushed, because {0} has moved since this work began. Rebase it and check again")]
     BranchMoved(String),
+    #[error("the pull request that this work continues is {ending}: {url}. Rebase the work and check again")]
+    PullEnded { url: String, ending: &'static str },
     #[error(
         "nothing was pushed, because that would also publish {commits} commit(s) of {branch} that the remote lacks. \
          Push {branch} first, or rebase the work if they were dropped"

@@ -6,6 +6,7 @@ use std::process::Stdio;
 use std::time::Duration;
 use std::{env, io};
 
+use secrecy::{ExposeSecret, SecretString};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
@@ -33,6 +34,7 @@ pub struct Git {
     name: &'static str,
     input: Vec<u8>,
     patience: Duration,
+    secrets: Vec<SecretString>,
 }
 
 /// The start of what Git printed.
@@ -76,7 +78,7 @@ impl Git {
             command.args(["-c", setting]);
         }
         command.arg(name).kill_on_drop(true).stdout(Stdio::piped()).stderr(Stdio::piped());
-        Self { command, name, input: Vec::new(), patience: Duration::from_secs(10 * 60) }
+        Self { command, name, input: Vec::new(), patience: Duration::from_secs(10 * 60), secrets: Vec::new() }
     }
 
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
@@ -94,6 +96,17 @@ impl Git {
         self
     }
 
+    /// Keeps a password out of errors, which quote what a server says.
+    pub fn concealing(mut self, secret: &str) -> Self {
+        self.secrets.extend((!secret.is_empty()).then(|| secret.into()));
+        self
+    }
+
+    /// The user may have pruned an object that a ref of ours borrows, and that would fail every fetch.
+    pub fn despite_broken_refs(self) -> Self {
+        self.env("GIT_REF_PARANOIA", "0")
+    }
+
     pub fn author(self, author: &GitAuthor) -> Self {
         self.env("GIT_AUTHOR_NAME", &author.name)
             .env("GIT_AUTHOR_EMAIL", &author.email)
@@ -109,6 +122,7 @@ impl Git {
     /// Makes a `fetch` take from another repository on this machine, and do nothing besides.
     pub fn locally_from(self, git_dir: &Path) -> Self {
         self.env("GIT_ALLOW_PROTOCOL", "file")
+            .despite_broken_refs()
             .args([
                 "--quiet",
                 "--no-tags",
@@ -192,7 +206,10 @@ impl Git {
         let code = code.map_err(failed_to("read from git"))?;
         let is_whole = bytes.len() <= most;
         bytes.truncate(most);
-        let complaint = String::from_utf8_lossy(&complaint);
+        let mut complaint = String::from_utf8_lossy(&complaint);
+        for secret in &self.secrets {
+            complaint = complaint.replace(secret.expose_secret(), "***").into();
+        }
         let is_error = |line: &str| line.starts_with("error:") || line.starts_with("fatal:");
         match code {
             _ if !is_whole => Ok(Printed { bytes, is_whole, found: true }),
@@ -205,7 +222,9 @@ impl Git {
 
 fn failure(command: &str, complaint: &str) -> WorkspaceError {
     let lines = complaint.lines().map(|line| line.trim().trim_start_matches("fatal: "));
-    let lines = lines.filter(|line| !line.is_empty() && !line.starts_with("hint:")).take(6);
+    let is_noise =
+        |line: &str| line.starts_with("hint:") || line.ends_with("does not point to a valid object!");
+    let lines = lines.filter(|line| !line.is_empty() && !is_noise(line)).take(6);
     let cause = lines.flat_map(|line| line.split(' ')).map(without_login).collect::<Vec<_>>().join(" ");
     WorkspaceError::Git { command: command.to_owned(), cause }
 }
@@ -214,6 +233,11 @@ fn failure(command: &str, complaint: &str) -> WorkspaceError {
 fn without_login(word: &str) -> String {
     let parts = word.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1)));
     parts.map_or_else(|| word.to_owned(), |(scheme, place)| format!("{scheme}://{place}"))
+}
+
+/// For a ref or file that only we write, and in turns, so that a lock can only be left from a Git that was killed.
+pub async fn unlock(git_dir: &Path, name: &str) {
+    let _ = tokio::fs::remove_file(git_dir.join(format!("{name}.lock"))).await;
 }
 
 /// The items of a listing made with `-z`.

@@ -17,6 +17,7 @@ mod remote;
 mod repository;
 mod sandbox;
 mod text;
+mod upstream;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -18,10 +18,15 @@ const PATIENCE: Duration = Duration::from_secs(2 * 60);
 const LOGIN_HELPER: &str =
     r#"!f() { printf 'username=%s\npassword=%s\n' "$LOGIN_USER" "$LOGIN_PASSWORD"; }; f"#;
 
+/// Each with its newest commit.
+pub type Branches = BTreeMap<String, CommitId>;
+
 pub struct Remote<'a> {
     repo: &'a Repository,
     /// The name of one of the user's remotes, or a `url`.
     name: String,
+    /// It may hold a password.
+    address: String,
 }
 
 impl Repository {
@@ -48,20 +53,20 @@ impl Repository {
 
     pub async fn remote(&self, name: String) -> Result<Remote<'_>> {
         self.prepare_upstream().await?;
-        Ok(Remote { repo: self, name })
+        let mut remote = Remote { repo: self, address: name.clone(), name };
+        if self.config.origin.is_none() {
+            remote.address = remote.git("ls-remote").args(["--get-url", "--", &remote.name]).text().await?;
+        }
+        Ok(remote)
     }
 }
 
 impl Remote<'_> {
-    /// It may hold a password.
-    pub async fn address(&self) -> Result<String> {
-        match &self.repo.config.origin {
-            Some(origin) => Ok(origin.url.clone()),
-            None => self.git("ls-remote").args(["--get-url", "--", &self.name]).text().await,
-        }
+    pub fn address(&self) -> &str {
+        &self.address
     }
 
-    pub async fn branches(&self) -> Result<BTreeMap<String, CommitId>> {
+    pub async fn branches(&self) -> Result<Branches> {
         let listing = self.git("ls-remote").args(["--heads", "--", &self.name]).text().await?;
         let branches = listing.lines().filter_map(|line| line.split_once("\trefs/heads/"));
         Ok(branches.map(|(commit, name)| (name.to_owned(), CommitId(commit.to_owned()))).collect())
@@ -101,8 +106,13 @@ impl Remote<'_> {
         if repo.config.origin.is_none() {
             settings.push(format!("remote.{}.mirror=false", self.name));
         }
+        let address = Url::parse(&self.address).ok().filter(|url| url.scheme().starts_with("http"));
+        let written =
+            address.as_ref().map_or("", |url| secret_part(url.username(), url.password().unwrap_or("")));
         online(&repo.config, &repo.root, settings, name)
+            .concealing(written)
             .env("GIT_DIR", &repo.upstream.git_dir)
+            .despite_broken_refs()
             .within(PATIENCE)
     }
 }
@@ -114,7 +124,14 @@ pub fn online(repo: &RepoConfig, folder: &Path, mut settings: Vec<String>, name:
     let Some((site, user, password)) = login(repo) else { return Git::as_operator(folder, &settings, name) };
     // The empty value drops the operator's helpers, which would store the login.
     settings.extend(["", LOGIN_HELPER].map(|helper| format!("credential.{site}.helper={helper}")));
-    Git::as_operator(folder, &settings, name).env("LOGIN_USER", user).env("LOGIN_PASSWORD", password)
+    let git =
+        Git::as_operator(folder, &settings, name).env("LOGIN_USER", user).env("LOGIN_PASSWORD", password);
+    git.concealing(secret_part(user, password))
+}
+
+/// A user with no password is a token.
+fn secret_part<'a>(user: &'a str, password: &'a str) -> &'a str {
+    if password.is_empty() { user } else { password }
 }
 
 fn login(repo: &RepoConfig) -> Option<(String, &str, &str)> {

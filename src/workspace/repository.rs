@@ -1,16 +1,17 @@
 //! A user's repository: where its records are, and which of its paths are ours.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use secrecy::SecretString;
 use tokio::fs;
 use tokio::sync::{Mutex, OnceCell};
 
-use super::base::Upstream;
 use super::error::{PathProblem, Result, WorkspaceError, failed_to};
 use super::git::{self, Git};
 use super::path::{PrivatePaths, RepoPath};
 use super::reader::GuidanceCache;
+use super::upstream::Upstream;
 use crate::config::{Config, RepoConfig};
 use crate::domain::plan::CommitId;
 use crate::domain::policy::Limits;
@@ -28,7 +29,7 @@ pub struct Repository {
     pub git_dir: PathBuf,
     pub is_bare: bool,
     /// Held by a delivery, so that two never choose one name or write one file.
-    pub delivering: Mutex<()>,
+    pub delivering: Arc<Mutex<()>>,
     /// A clone's is not known before it is made.
     object_format: OnceCell<String>,
     /// Our own files that lie inside it, whether committed or not.
@@ -47,7 +48,7 @@ impl Repository {
             root: repo.path.clone(),
             git_dir: repo.path.clone(),
             is_bare: true,
-            delivering: Mutex::default(),
+            delivering: Arc::default(),
             object_format: OnceCell::new(),
             hidden: Vec::new(),
         };

@@ -3,7 +3,7 @@
 use super::Parcel;
 use crate::domain::delivery::Destination;
 use crate::workspace::error::Result;
-use crate::workspace::git::Git;
+use crate::workspace::git::{self, Git};
 
 pub const BRANCH_PREFIX: &str = "threadgate/";
 const SLUG_CHARS: usize = 40;
@@ -19,7 +19,7 @@ impl Parcel<'_> {
     pub(super) async fn leave_on_branch(&self) -> Result<Destination> {
         let mut attempt = 1;
         while let Some(tip) = self.repo.branch_tip(&self.branch_name(attempt)).await? {
-            if self.repo.is_ancestor(&self.commit.0, &tip.0).await {
+            if self.is_in(&tip).await {
                 return Ok(Destination::Branch(self.branch_name(attempt)));
             }
             attempt += 1;
@@ -28,14 +28,10 @@ impl Parcel<'_> {
         // Nothing is borrowed here: the repository must hold every object by itself.
         let git = |name| Git::new(&self.repo.git_dir, name);
         git("fetch").locally_from(&self.repo.upstream.git_dir).arg(commit).run().await?;
+        let name = format!("refs/heads/{branch}");
+        git::unlock(&self.repo.git_dir, &name).await;
         // The empty old value makes Git refuse if the name has been taken since.
-        let create = git("update-ref").args([
-            "-m",
-            "threadgate: accepted",
-            &format!("refs/heads/{branch}"),
-            commit,
-            "",
-        ]);
+        let create = git("update-ref").args(["-m", "threadgate: accepted", &name, commit, ""]);
         create.author(&self.repo.config.git_author).run().await?;
         Ok(Destination::Branch(branch))
     }

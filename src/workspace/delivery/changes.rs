@@ -5,11 +5,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use crate::domain::plan::CommitId;
-use crate::workspace::error::{Result, WorkspaceError};
+use crate::workspace::error::Result;
 use crate::workspace::git;
 use crate::workspace::repository::Repository;
-
-const POINTER_START: &[u8] = b"version https://git-lfs.github.com/spec/";
 
 /// A rename is two of these.
 #[derive(Clone, Debug)]
@@ -36,8 +34,8 @@ impl Version {
 }
 
 impl FileChange {
-    pub fn reversed(self) -> Self {
-        Self { path: self.path, old: self.new, new: self.old }
+    pub fn reversed(&self) -> Self {
+        Self { path: self.path.clone(), old: self.new.clone(), new: self.old.clone() }
     }
 
     pub fn path_bytes(&self) -> &[u8] {
@@ -58,25 +56,4 @@ pub async fn between(repo: &Repository, old: &CommitId, new: &CommitId) -> Resul
         changes.push(FileChange { path, old: version(old_mode, old), new: version(new_mode, new) });
     }
     Ok(changes)
-}
-
-/// A copy holds pointers, and nothing stores content for them. Content in a pointer's place would break checkouts.
-pub async fn check_large_files(repo: &Repository, commit: &CommitId, changes: &[FileChange]) -> Result<()> {
-    let files: Vec<_> = changes
-        .iter()
-        .filter_map(|change| Some((change, change.new.as_ref().filter(|new| new.is_file())?)))
-        .collect();
-    let paths: Vec<u8> = files.iter().flat_map(|(change, _)| [change.path_bytes(), b"\0"].concat()).collect();
-    let ask =
-        repo.upstream.git("check-attr").env("GIT_ATTR_SOURCE", &commit.0).args(["-z", "--stdin", "filter"]);
-    let answers = ask.input(paths).run().await?;
-    let filters = answers.split(|&byte| byte == 0).skip(2).step_by(3);
-    let mut refused = Vec::new();
-    for ((change, new), _) in files.iter().zip(filters).filter(|(_, filter)| filter == b"lfs") {
-        let start = repo.git("cat-file", None).args(["blob", &new.object]).read(POINTER_START.len()).await?;
-        if !start.bytes.is_empty() && start.bytes != POINTER_START {
-            refused.push(change.path.clone());
-        }
-    }
-    if refused.is_empty() { Ok(()) } else { Err(WorkspaceError::LargeFiles(refused.into())) }
 }

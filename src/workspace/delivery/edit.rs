@@ -12,6 +12,10 @@ use super::working_files::{Versions, is_free};
 use crate::domain::delivery::Destination;
 use crate::workspace::error::{Result, WorkspaceError, failed_to};
 
+/// The two folders in which files are staged.
+const NEW: &str = "new";
+const OLD: &str = "old";
+
 impl Parcel<'_> {
     pub(super) async fn edit(&self, changes: Vec<FileChange>) -> Result<Destination> {
         if self.repo.is_bare {
@@ -26,15 +30,28 @@ impl Parcel<'_> {
         // Among the working files, since only a move within one file system is atomic.
         let staging = self.repo.root.join(format!(".threadgate-{}", self.commit.short()));
         let _ = tokio::fs::remove_dir_all(&staging).await;
-        let written = self.write(self.still_to_do(changes).await?, &staging).await;
-        let _ = tokio::fs::remove_dir_all(&staging).await;
-        written.map(|()| Destination::WorkingFiles)
+        // Filters can make staging slow, so the working files are compared after it.
+        let prepared = async {
+            Versions::after(self.repo, &changes).await?.write_under(&staging.join(NEW)).await?;
+            Versions::after(self.repo, &reversed(&changes)).await?.write_under(&staging.join(OLD)).await?;
+            self.still_to_do(changes).await
+        };
+        let (to_do, root, turn) = (prepared.await, self.repo.root.clone(), self.turn.clone());
+        // On a thread of its own, it also finishes if the caller is dropped.
+        let moves = tokio::task::spawn_blocking(move || {
+            let moved = to_do.and_then(|changes| put_all_in_place(&changes, &staging, &root));
+            let _ = fs::remove_dir_all(staging);
+            drop(turn);
+            moved
+        });
+        moves.await.map_err(io::Error::other).map_err(failed_to("write the working files"))??;
+        Ok(Destination::WorkingFiles)
     }
 
     /// Removals come first, since they may make room for the rest.
     async fn still_to_do(&self, mut changes: Vec<FileChange>) -> Result<Vec<FileChange>> {
         changes.sort_by_key(|change| change.new.is_some());
-        let undoing: Vec<_> = changes.iter().cloned().map(FileChange::reversed).collect();
+        let undoing = reversed(&changes);
         let present = async |changes| Versions::after(self.repo, changes).await?.are_present().await;
         let (are_old, are_new) = (present(&undoing).await?, present(&changes).await?);
 
@@ -61,30 +78,24 @@ impl Parcel<'_> {
             Err(WorkspaceError::FilesChanged(changed_since.into()))
         }
     }
+}
 
-    async fn write(&self, changes: Vec<FileChange>, staging: &Path) -> Result<()> {
-        let undoing: Vec<_> = changes.iter().cloned().map(FileChange::reversed).collect();
-        let (root, old, new) = (self.repo.root.clone(), staging.join("old"), staging.join("new"));
-        Versions::after(self.repo, &changes).await?.write_under(&new).await?;
-        Versions::after(self.repo, &undoing).await?.write_under(&old).await?;
-        // On a thread of its own, it also finishes if the caller is dropped.
-        let moves = tokio::task::spawn_blocking(move || {
-            for (done, change) in changes.iter().enumerate() {
-                if let Err(cause) = put_in_place(change, &new, &root) {
-                    for undo in undoing[..done].iter().rev() {
-                        put_in_place(undo, &old, &root)
-                            .map_err(failed_to(format!("restore {}", undo.path.display())))?;
-                    }
-                    return Err(failed_to(format!(
-                        "write {}, so no file was changed",
-                        change.path.display()
-                    ))(cause));
-                }
+fn reversed(changes: &[FileChange]) -> Vec<FileChange> {
+    changes.iter().map(FileChange::reversed).collect()
+}
+
+/// All of them, or none.
+fn put_all_in_place(changes: &[FileChange], staging: &Path, root: &Path) -> Result<()> {
+    for (done, change) in changes.iter().enumerate() {
+        if let Err(cause) = put_in_place(change, &staging.join(NEW), root) {
+            for undo in reversed(&changes[..done]).iter().rev() {
+                let restored = put_in_place(undo, &staging.join(OLD), root);
+                restored.map_err(failed_to(format!("restore {}", undo.path.display())))?;
             }
-            Ok(())
-        });
-        moves.await.map_err(io::Error::other).map_err(failed_to("write the working files"))?
+            return Err(failed_to(format!("write {}, so no file was changed", change.path.display()))(cause));
+        }
     }
+    Ok(())
 }
 
 fn put_in_place(change: &FileChange, staged: &Path, root: &Path) -> io::Result<()> {

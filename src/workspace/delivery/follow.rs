@@ -65,12 +65,11 @@ impl Repository {
         if fork == *work || fork == *base {
             return Ok(fork == *work);
         }
-        // Squashed or rebased, it has other ids. Then merging it again changes nothing,
+        // Squashed or rebased, it has other ids. Then merging it again, as Git 2.38 can, changes nothing,
         let git = |name| self.upstream.git(name);
-        let merged =
-            git("merge-tree").args(["--write-tree", "--no-messages", &base.0, &work.0]).read(1 << 10).await?;
+        let merge = git("merge-tree").args(["--write-tree", "--no-messages", &base.0, &work.0]);
         let base_tree = git("rev-parse").arg(format!("{}^{{tree}}", base.0)).run().await?;
-        if merged.found && merged.bytes == base_tree {
+        if merge.run().await.is_ok_and(|merged| merged == base_tree) {
             return Ok(true);
         }
         // or, if its lines have changed since, the base has commits with its patches.
@@ -86,7 +85,11 @@ impl Repository {
         Ok(false)
     }
 
+    /// `None` also if the work is lost, as it is with the state folder.
     async fn fork_point(&self, work: &CommitId, base: &CommitId) -> Result<Option<CommitId>> {
+        if !self.has_commit(work).await? {
+            return Ok(None);
+        }
         self.git("merge-base", None).args([&work.0, &base.0]).printed_commit().await
     }
 }

@@ -7,12 +7,13 @@
 //! ```
 
 use std::collections::HashSet;
-use std::io::Write;
+use std::io;
 use std::path::PathBuf;
 
+use tempfile::NamedTempFile;
 use tokio::fs;
 
-use super::{BRANCH_PREFIX, Parcel};
+use super::{BRANCH_PREFIX, Parcel, check_is_in_copy};
 use crate::domain::delivery::Destination;
 use crate::domain::plan::CommitId;
 use crate::workspace::copy::CopyFolder;
@@ -31,9 +32,7 @@ impl Repository {
         if let Some(parent) = self.upstream.git("rev-parse").commit(&parent_of_kept).await? {
             return Ok(parent);
         }
-        if !folder.git_dir().is_dir() {
-            return Err(WorkspaceError::CopyGone);
-        }
+        check_is_in_copy(self, folder, commit).await?;
         self.upstream.unlock(&name).await;
         let fetch = self.upstream.git("fetch").locally_from(&folder.git_dir());
         fetch.arg(format!("{}:{name}", commit.0)).run().await?;
@@ -47,8 +46,9 @@ impl Repository {
     }
 
     pub(super) async fn note_pushed(&self, branch: &str, tip: &CommitId) {
-        let noted =
-            self.upstream.git("update-ref").args([&format!("refs/heads/{branch}"), &tip.0]).run().await;
+        let name = format!("refs/heads/{branch}");
+        self.upstream.unlock(&name).await;
+        let noted = self.upstream.git("update-ref").args([&name, &tip.0]).run().await;
         // Only the reading tools miss it, which is no reason to call a push failed.
         if let Err(error) = noted {
             tracing::warn!(repo = self.config.name, %error, "could not note a pushed branch");
@@ -71,14 +71,17 @@ impl Parcel<'_> {
     }
 
     pub(super) async fn write_receipt(&self, destination: &Destination) -> Result<()> {
-        let write = async {
-            fs::create_dir_all(self.receipts()).await?;
-            let mut draft = tempfile::NamedTempFile::new_in(self.receipts())?;
-            draft.write_all(&serde_json::to_vec(destination)?)?;
-            draft.persist(self.receipts().join(self.receipt_name()))?;
+        let (folder, name, destination) = (self.receipts(), self.receipt_name(), destination.clone());
+        let write = move || -> io::Result<()> {
+            std::fs::create_dir_all(&folder)?;
+            let draft = NamedTempFile::new_in(&folder)?;
+            serde_json::to_writer(&draft, &destination)?;
+            draft.as_file().sync_data()?;
+            draft.persist(folder.join(name))?;
             Ok(())
         };
-        write.await.map_err(failed_to("record the delivery"))
+        let written = tokio::task::spawn_blocking(write).await.map_err(io::Error::other).flatten();
+        written.map_err(failed_to("record the delivery"))
     }
 
     fn receipts(&self) -> PathBuf {

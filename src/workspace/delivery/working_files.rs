@@ -24,7 +24,7 @@ pub struct Versions<'a> {
 
 impl<'a> Versions<'a> {
     pub async fn after(repo: &'a Repository, changes: &'a [FileChange]) -> Result<Self> {
-        let folder = TempDir::new_in(&repo.upstream.git_dir).map_err(failed_to("make a scratch folder"))?;
+        let folder = repo.upstream.scratch_folder()?;
         let entry = |change: &FileChange| {
             let new = change.new.as_ref()?;
             Some([format!("{} {}\t", new.mode, new.object).as_bytes(), change.path_bytes(), b"\0"].concat())
@@ -73,7 +73,7 @@ impl<'a> Versions<'a> {
 }
 
 /// What is at `path`, or stands where one of its folders should. No link is followed.
-pub fn obstacle(root: &Path, path: &Path) -> io::Result<Option<(PathBuf, fs::Metadata)>> {
+fn obstacle(root: &Path, path: &Path) -> io::Result<Option<(PathBuf, fs::Metadata)>> {
     let mut reached = PathBuf::new();
     for part in path {
         reached.push(part);

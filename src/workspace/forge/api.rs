@@ -155,8 +155,10 @@ impl Api {
             .into_iter()
             .flatten()
             .map(|error| error.get("message").unwrap_or(error));
-        let words =
-            [&body["message"], &body["error"]].into_iter().chain(details).filter(|part| !part.is_null());
+        let words = [&body["message"], &body["error"], &body["error_description"]]
+            .into_iter()
+            .chain(details)
+            .filter(|part| !part.is_null());
         let words: Vec<_> =
             words.map(|part| part.as_str().map_or_else(|| part.to_string(), str::to_owned)).collect();
         let complaint: String = self.masked(&words.join(": ")).chars().take(COMPLAINT_CHARS).collect();

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Checks, FailedCheck, Log, Pull, Remark, State};
+use super::{Checks, FailedCheck, Log, Pull, Remark};
 use crate::workspace::error::Result;
 
 pub const MOST_LOGS: usize = 5;
@@ -20,11 +20,7 @@ pub fn write(
     comments: Result<Vec<Remark>>,
     most: usize,
 ) -> String {
-    let state = match pull.state {
-        State::Open => "open",
-        State::Merged => "merged",
-        State::Closed => "closed without being merged",
-    };
+    let state = pull.state.describe();
     let mut text =
         format!("Pull request {} ({}) is {state}, at {}.\n", pull.number, pull.url, pull.head.short());
     if let Ok(Checks { passed, unfinished, failed }) = &checks {

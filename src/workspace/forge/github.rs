@@ -31,11 +31,18 @@ impl Provider for GitHub {
         let pulls =
             api.list::<WirePull>(api.url(&self.root, "pulls"), &[("head", &head), ("state", "all")]).await?;
         // A filter that GitHub cannot read, as after the owner was renamed, is ignored.
-        Ok(pulls.into_iter().filter(|pull| pull.head.r#ref == branch).map(Pull::from).collect())
+        let ours =
+            pulls.into_iter().filter(|pull| pull.head.r#ref == branch && pull.head.repo == pull.base.repo);
+        Ok(ours.map(Pull::from).collect())
     }
 
     async fn create(&self, api: &Api, draft: &Draft<'_>) -> Result<Pull> {
-        let body = json!({ "head": draft.branch, "base": draft.target, "title": draft.title, "body": draft.description });
+        let body = json!({
+            "head": draft.branch,
+            "base": draft.target,
+            "title": draft.title,
+            "body": draft.description,
+        });
         api.post::<WirePull>(api.url(&self.root, "pulls"), body).await.map(Pull::from)
     }
 
@@ -126,7 +133,14 @@ impl From<WirePull> for Pull {
             (_, Some(_)) => State::Merged,
             (_, None) => State::Closed,
         };
-        Self { number: pull.number, url: pull.html_url, state, head: CommitId(pull.head.sha), pipeline: None }
+        Self {
+            number: pull.number,
+            url: pull.html_url,
+            state,
+            head: CommitId(pull.head.sha),
+            description: pull.body.unwrap_or_default(),
+            pipeline: None,
+        }
     }
 }
 
@@ -136,13 +150,27 @@ struct WirePull {
     html_url: String,
     state: String,
     merged_at: Option<String>,
+    body: Option<String>,
     head: Head,
+    base: Target,
 }
 
 #[derive(Deserialize)]
 struct Head {
     r#ref: String,
     sha: String,
+    /// A deleted fork is null.
+    repo: Option<Repo>,
+}
+
+#[derive(Deserialize)]
+struct Target {
+    repo: Option<Repo>,
+}
+
+#[derive(Deserialize, PartialEq)]
+struct Repo {
+    id: u64,
 }
 
 #[derive(Deserialize)]

@@ -35,7 +35,6 @@ impl Provider for GitLab {
     async fn of_branch(&self, api: &Api, branch: &str) -> Result<Vec<Pull>> {
         let query = [("source_branch", branch), ("state", "all")];
         let requests = api.list::<MergeRequest>(api.url(&self.root, "merge_requests"), &query).await?;
-        // Anyone can give a branch of their fork the same name.
         let ours =
             requests.into_iter().filter(|request| request.source_project_id == request.target_project_id);
         Ok(ours.map(Pull::from).collect())
@@ -89,7 +88,11 @@ impl Provider for GitLab {
         let mut checks = Checks::default();
         let Some((project, pipeline)) = pull.pipeline else { return Ok(checks) };
         let url = |path: String| api.url(&[], &format!("projects/{project}/{path}"));
-        for job in api.list::<Job>(url(format!("pipelines/{pipeline}/jobs")), &[]).await? {
+        let list = |kind: &str| api.list::<Job>(url(format!("pipelines/{pipeline}/{kind}")), &[]);
+        // A bridge is a job that runs another pipeline, and has no log of its own.
+        let (jobs, bridges) = (list("jobs").await?, list("bridges").await?);
+        let jobs = jobs.into_iter().map(|job| (Some(Log::At(url(format!("jobs/{}/trace", job.id)))), job));
+        for (log, job) in jobs.chain(bridges.into_iter().map(|bridge| (None, bridge))) {
             match &*job.status {
                 "success" => checks.passed += 1,
                 "skipped" | "manual" => {}
@@ -97,7 +100,6 @@ impl Provider for GitLab {
                     let reason = job.failure_reason.unwrap_or(job.status);
                     let summary =
                         if job.allow_failure { format!("{reason}, which is allowed") } else { reason };
-                    let log = Some(Log::At(url(format!("jobs/{}/trace", job.id))));
                     checks.failed.push(FailedCheck { name: job.name, summary, log });
                 }
                 _ => checks.unfinished += 1,
@@ -131,6 +133,7 @@ impl From<MergeRequest> for Pull {
             url: request.web_url,
             state,
             head: CommitId(request.sha.unwrap_or_default()),
+            description: request.description.unwrap_or_default(),
             pipeline: request.head_pipeline.map(|pipeline| (pipeline.project_id, pipeline.id)),
         }
     }
@@ -142,6 +145,7 @@ struct MergeRequest {
     web_url: String,
     state: String,
     sha: Option<String>,
+    description: Option<String>,
     source_project_id: Option<u64>,
     target_project_id: Option<u64>,
     head_pipeline: Option<Pipeline>,

@@ -19,7 +19,7 @@ use crate::domain::plan::CommitId;
 /// Both forges refuse a longer title, and GitHub a description of more than 65,536 characters.
 const TITLE_CHARS: usize = 250;
 const DESCRIPTION_BYTES: usize = 60_000;
-/// Starts our own comments. It is not displayed.
+/// Starts the mark on what we write. It is not displayed.
 const SIGNATURE: &str = "<!-- threadgate";
 
 /// A pull request that a task opened or added to.
@@ -35,8 +35,11 @@ impl PullRequest {
     pub async fn feedback(&self) -> Result<String> {
         let forge = self.repo.forge(&self.repo.remote_of(&self.target).await?).await?;
         let pull = forge.get(self.number).await?;
-        let (checks, reviews, comments) =
-            tokio::join!(forge.checks(&pull), forge.reviews(self.number), forge.comments(self.number));
+        let (checks, reviews, comments) = tokio::join!(
+            forge.checks(&pull),
+            forge.provider.reviews(&forge.api, self.number),
+            forge.comments(self.number)
+        );
         Ok(feedback::write(&pull, checks, reviews, comments, self.repo.limits.tool_result_bytes))
     }
 }
@@ -47,6 +50,7 @@ pub struct Pull {
     pub url: String,
     pub state: State,
     pub head: CommitId,
+    description: String,
     /// GitLab's project and pipeline for the head.
     pipeline: Option<(u64, u64)>,
 }
@@ -56,6 +60,23 @@ pub enum State {
     Open,
     Merged,
     Closed,
+}
+
+impl Pull {
+    /// Holds whatever has become of its branch.
+    pub fn was_opened_for(&self, commit: &CommitId) -> bool {
+        self.description.contains(&mark(commit))
+    }
+}
+
+impl State {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Open => "open",
+            Self::Merged => "merged",
+            Self::Closed => "closed without being merged",
+        }
+    }
 }
 
 pub struct Draft<'a> {
@@ -96,7 +117,7 @@ enum Log {
 #[async_trait::async_trait]
 trait Provider: Send + Sync {
     async fn get(&self, api: &Api, number: u64) -> Result<Pull>;
-    /// In every state, the newest first.
+    /// In every state, the newest first. None is from a fork, where anyone can use the same name.
     async fn of_branch(&self, api: &Api, branch: &str) -> Result<Vec<Pull>>;
     async fn create(&self, api: &Api, draft: &Draft<'_>) -> Result<Pull>;
     async fn comment(&self, api: &Api, number: u64, text: &str) -> Result<()>;
@@ -115,8 +136,7 @@ impl Repository {
     pub async fn forge(&self, remote: &Remote<'_>) -> Result<Forge> {
         let unknown = |advice| WorkspaceError::UnknownForge { repo: self.config.name.clone(), advice };
         let config = self.config.forge.as_ref().ok_or_else(|| unknown("Set `forge_token_env`"))?;
-        let Address { kind, api, project } =
-            Address::of(&remote.address().await?, config).map_err(unknown)?;
+        let Address { kind, api, project } = Address::of(remote.address(), config).map_err(unknown)?;
         let provider: Box<dyn Provider> = match kind {
             ForgeKind::GitHub => Box::new(github::GitHub::new(&project)),
             ForgeKind::GitLab => Box::new(gitlab::GitLab::new(&project)),
@@ -134,10 +154,11 @@ impl Forge {
         self.provider.of_branch(&self.api, branch).await
     }
 
-    pub async fn open(&self, draft: Draft<'_>) -> Result<Pull> {
-        let words = draft.title.split_whitespace().collect::<Vec<_>>().join(" ");
-        let title: String = words.chars().take(TITLE_CHARS).collect();
-        let draft = Draft { title: &title, description: &fit(draft.description), ..draft };
+    pub async fn open(&self, draft: Draft<'_>, commit: &CommitId) -> Result<Pull> {
+        let title: String = one_line(draft.title).chars().take(TITLE_CHARS).collect();
+        let title = if title.is_empty() { draft.branch } else { &title };
+        let description = format!("{}\n\n{}", fit(draft.description), mark(commit));
+        let draft = Draft { title, description: &description, ..draft };
         match self.provider.create(&self.api, &draft).await {
             Ok(pull) => Ok(pull),
             // It may have been made though the answer was lost.
@@ -150,7 +171,7 @@ impl Forge {
 
     /// Describes a commit that was added to a pull request, unless that has been done.
     pub async fn announce(&self, number: u64, commit: &CommitId, description: &str) -> Result<()> {
-        let mark = format!("{SIGNATURE} {} -->", commit.0);
+        let mark = mark(commit);
         if self.provider.comments(&self.api, number).await?.iter().any(|said| said.text.starts_with(&mark)) {
             return Ok(());
         }
@@ -158,10 +179,7 @@ impl Forge {
         self.provider.comment(&self.api, number, &text).await
     }
 
-    async fn reviews(&self, number: u64) -> Result<Vec<Remark>> {
-        self.provider.reviews(&self.api, number).await
-    }
-
+    /// Without our own.
     async fn comments(&self, number: u64) -> Result<Vec<Remark>> {
         let mut comments = self.provider.comments(&self.api, number).await?;
         comments.retain(|comment| !comment.text.starts_with(SIGNATURE));
@@ -177,6 +195,15 @@ impl Forge {
         }
         Ok(checks)
     }
+}
+
+fn mark(commit: &CommitId) -> String {
+    format!("{SIGNATURE} {} -->", commit.0)
+}
+
+fn one_line(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join(" ")
 }
 
 fn fit(description: &str) -> String {

@@ -1,8 +1,23 @@
 //! What Accept leaves, and that nothing is left before it.
 
+mod clones;
+mod crashes;
+mod edits;
+mod feedback;
+mod follow_ups;
+mod logins;
+mod pulls;
+mod pushes;
+mod rig;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use threadgate::domain::plan::Boundary;
+use threadgate_fakes::TestRepo;
+use threadgate_fakes::forge::Kind;
+
+use self::rig::Rig;
 use super::site::{BRANCH, Site, TASK, TITLE, Task, assert_refused, branch_of};
 
 async fn changed(site: &Site) -> Task {
@@ -138,4 +153,56 @@ async fn a_whole_task_can_move_between_threads() {
         task.finish().await
     });
     assert_eq!(whole.await.unwrap(), BRANCH);
+}
+
+#[tokio::test]
+async fn every_boundary_delivers_exactly_the_diff_that_was_shown() {
+    let every_kind_of_change = "
+        echo more >>README.md; chmod +x README.md; printf '\\0\\377' >logo.png; ln -s README.md link
+        mv src 'größe und maß'; echo was a folder >src; rm .gitignore; mkdir .gitignore; : >.gitignore/-empty";
+    for rig in Rig::of_every_boundary().await {
+        let task = rig.start(12, None).await;
+        task.run(every_kind_of_change).await;
+        let work = rig.accept(task).await;
+        let (commit, diff) = (work.accepted.commit(), rig.site.outside("T12.diff"));
+        work.task.workspaces.write_diff(TASK, work.terms(), commit, &diff).await.unwrap();
+        let expected = TestRepo::clone_of(&rig.remote, &[]);
+        expected.git(&["apply", "--index", diff.to_str().unwrap()]);
+
+        work.task.copy.write_file("unseen", "").await.unwrap();
+        let delivery = work.deliver().await.unwrap();
+        assert_eq!(rig.tree_of(&delivery), expected.git(&["write-tree"]), "{delivery:?}");
+        assert_eq!((&delivery.base, &delivery.commit), (&work.terms().base, commit));
+        rig.assert_delivered_once(&delivery);
+    }
+}
+
+#[tokio::test]
+async fn a_moved_base_is_noticed() {
+    for rig in [Rig::new(Boundary::Commit), Rig::on(Kind::GitHub).await.by_url()] {
+        let work = rig.work().await;
+        assert_eq!(work.newer_base().await, None);
+        let newest = rig.remote.push("main", &[("NEWS", "news")]);
+        assert_eq!(work.newer_base().await, Some(newest));
+    }
+    let rig = Rig::new(Boundary::Edit);
+    let work = rig.work().await;
+    let newest = rig.site.repo.commit("Not pushed", &[]);
+    assert_eq!(work.newer_base().await, Some(newest));
+}
+
+#[tokio::test]
+async fn content_that_belongs_in_lfs_is_refused_and_a_pointer_is_not() {
+    let rig = Rig::new(Boundary::Push);
+    let pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n";
+    rig.remote.push("main", &[("art/.gitattributes", "*.psd filter=lfs\n"), ("art/old.psd", pointer)]);
+    let task = rig.start(12, None).await;
+    task.run("cd art; mv old.psd moved.psd; echo pixels >new.psd").await;
+    let work = rig.accept(task).await;
+    assert_refused(work.deliver().await, "Take them out of the change: art/new.psd");
+    assert_eq!(rig.remote.branches(), ["main"]);
+
+    work.task.run("rm art/new.psd").await;
+    rig.accept(work.task).await.deliver().await.unwrap();
+    assert_eq!(rig.remote.changes_in(BRANCH), ["A art/moved.psd", "D art/old.psd"]);
 }

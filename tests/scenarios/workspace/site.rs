@@ -172,7 +172,7 @@ pub async fn confirm(workspaces: &Workspaces, title: &str) -> ConfirmedPlan {
     approval().confirm(TASK, Plan { title: title.to_owned(), ..Plan::default() }, terms)
 }
 
-fn approval() -> Approval {
+pub fn approval() -> Approval {
     let principal: Principal = "telegram:1".parse().unwrap();
     let person =
         Person { id: PersonId(1), account: principal.account().unwrap(), name: "Approver".to_owned() };
