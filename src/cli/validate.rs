@@ -151,6 +151,8 @@ impl Summary {
         self.row("  attachment_bytes", limits.attachment_bytes);
         self.row("  tool_result_bytes", limits.tool_result_bytes);
         self.row("  stored_result_bytes", limits.stored_result_bytes);
+        self.row("  repairs", limits.repairs);
+        self.row("  remind_seconds", limits.remind_after.as_secs());
     }
 }
 

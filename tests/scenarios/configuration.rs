@@ -59,6 +59,7 @@ fn the_example_is_valid_as_it_is_and_with_every_line_switched_on() {
         ("TELEGRAM_WEBHOOK_SECRET", "s3cr3t-webhook"),
         ("MODEL_KEY", "s3cr3t-model"),
         ("NODE_OPTIONS", "--s3cr3t"),
+        ("FORGE_TOKEN", "s3cr3t-forge"),
     ];
     let full = home.write("node/bin/node", "").write(FILE, switched_on).validate(&variables);
     let rows = [
@@ -82,6 +83,9 @@ fn the_example_is_valid_as_it_is_and_with_every_line_switched_on() {
         "sandbox bubblewrap, else Landlock",
         "git_author Bot <bot@example.com>",
         "allowed_in slack:channel:C0456ABCD",
+        "repository blog https://code.example.com/team/blog.git",
+        "on_accept pr",
+        "forge GitLab at https://code.example.com/api/v4, with a token",
     ];
     full.shows(&rows).says(&[]);
 
@@ -94,7 +98,7 @@ fn every_limit_can_be_set_and_is_in_the_example_and_the_manual() {
     let defaults = validate_file("").summary;
     let rows = defaults.split_once("\nlimits\n").unwrap().1.lines().take_while(|row| !row.is_empty());
     let keys: Vec<_> = rows.map(|row| row.split_once(' ').unwrap().0).collect();
-    assert_eq!(keys.len(), 15);
+    assert_eq!(keys.len(), 17);
 
     let numbered = || keys.iter().zip(101..);
     let outcome =
@@ -274,6 +278,21 @@ modes = ["auto", "governed"]
         ":4: repos.shop.on_accept: \"pr\" needs a token",
         ":5: repos.shop.modes: \"auto\" needs working files",
     ]);
+}
+
+#[test]
+fn a_url_is_shown_without_its_login_and_a_bad_one_is_not_repeated() {
+    for login in ["me:s3cr3t", "s3cr3t"] {
+        validate_file(&format!("repos.a.url = 'https://{login}@example.com/team/shop.git'"))
+            .shows(&["repository a https://example.com/team/shop.git", "on_accept push"]);
+    }
+    for url in
+        ["--upload-pack=s3cr3t", "ext::s3cr3t", "ssh://me:s3cr3t@example.com/a", "me:s3cr3t@example.com:a"]
+    {
+        validate_file(&format!("repos.a.url = '{url}'")).refuses(&["repos.a.url: expected an address"]);
+    }
+    validate_file("repos.a = { url = 'git@example.com:a/b', on_accept = 'edit' }")
+        .refuses(&["\"edit\" needs working files"]);
 }
 
 #[test]
