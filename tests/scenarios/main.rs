@@ -1,3 +1,4 @@
+mod access;
 mod configuration;
 mod decoding;
 mod harness;
@@ -6,6 +7,7 @@ mod operation;
 mod projects;
 mod providers;
 mod remotes;
+mod restarts;
 mod rules;
 mod store;
 mod tasks;

@@ -48,6 +48,33 @@ impl Chat {
         assert_eq!(self.press(user, post, label).await, Pressed::Nothing, "{} pressed {label}", user.name);
     }
 
+    /// Presses a button, and checks the reason that only the presser is shown.
+    pub async fn refuses(&self, user: User, post: &Post, label: &str, reason: &str) {
+        let pressed = self.press(user, post, label).await;
+        let is_told = matches!(&pressed, Pressed::Private(words) if words.contains(reason));
+        assert!(is_told, "{} pressed {label}, and got {pressed:?} instead of {reason:?}", user.name);
+    }
+
+    /// Presses a button that asks for words, and gives them in the modal or as the forced reply.
+    pub async fn fill_in(&self, user: User, post: &Post, label: &str, words: &str) {
+        let earlier: Vec<_> = self.posts(&post.place).into_iter().map(|post| post.id).collect();
+        match self.press(user, post, label).await {
+            Pressed::Form(form) => assert_eq!(self.submit_form(user, &form, words).await, Pressed::Nothing),
+            Pressed::Nothing => {
+                let is_prompt =
+                    |it: &Post| it.asks_reply && it.place == post.place && !earlier.contains(&it.id);
+                self.reply(user, &self.finds("a prompt for words", is_prompt).await, words);
+                self.acknowledged().await;
+            }
+            Pressed::Private(reason) => panic!("{} pressed {label}, and was told: {reason}", user.name),
+        }
+    }
+
+    /// Waits for a message, wherever it is, that holds this text.
+    pub async fn shows(&self, text: &str) -> Post {
+        self.finds(text, |post| post.text.contains(text)).await
+    }
+
     /// The bot's messages in a place as they now stand, oldest first.
     pub fn posts(&self, place: &Place) -> Vec<Post> {
         self.stage().read(|scene| scene.posts.iter().filter(|post| post.place == *place).cloned().collect())

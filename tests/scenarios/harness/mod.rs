@@ -8,12 +8,15 @@ mod database;
 mod forge;
 mod log;
 mod process;
+mod pulse;
+pub mod work;
 mod world;
 
 use threadgate_fakes::User;
 
 pub use self::chat::Chat;
 pub use self::database::Postgres;
+pub use self::pulse::Pulse;
 pub use self::world::{Platform, World};
 
 /// An admin.
@@ -27,6 +30,11 @@ pub const SAM: User = person(4, "Sam");
 
 pub const fn person(number: u32, name: &'static str) -> User {
     User { number, name, is_bot: false }
+}
+
+#[track_caller]
+pub fn assert_holds(text: &str, wanted: &str) {
+    assert!(text.contains(wanted), "{wanted:?} is missing from {text:?}");
 }
 
 /// Makes the tests `SCENARIO::slack`, `SCENARIO::telegram` and `SCENARIO::discord` of each scenario.

@@ -8,6 +8,7 @@ use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 
 use rustix::process::Signal;
+use sqlx::{AnyConnection, Connection};
 use tempfile::TempDir;
 use threadgate_fakes::discord::FakeDiscord;
 use threadgate_fakes::model::FakeModel;
@@ -30,6 +31,13 @@ pub enum Platform {
     Slack,
     Telegram,
     Discord,
+}
+
+impl Platform {
+    /// Another one, for a scenario that needs two.
+    pub fn next(self) -> Self {
+        PLATFORMS[(self as usize + 1) % PLATFORMS.len()]
+    }
 }
 
 /// Dropping it fails the test on any fake's violation, any panic in the daemon, or any leaked secret.
@@ -224,6 +232,20 @@ impl World {
     #[cfg(target_os = "linux")]
     pub fn peak_memory(&self) -> usize {
         self.daemon.as_ref().expect("a running daemon").peak_memory()
+    }
+
+    pub fn process_id(&self) -> u32 {
+        self.daemon.as_ref().expect("a running daemon").id()
+    }
+
+    /// Changes the database of a daemon that is down.
+    pub async fn tamper(&self, sql: &'static str) {
+        let sqlite = format!("sqlite://{}/state/threadgate.db", self.home.path().display());
+        sqlx::any::install_default_drivers();
+        let url = self.postgres.as_ref().map_or(sqlite, Postgres::url);
+        let mut connection = AnyConnection::connect(&url).await.unwrap();
+        sqlx::raw_sql(sql).execute(&mut connection).await.unwrap();
+        connection.close().await.unwrap();
     }
 
     pub fn config_file(&self) -> PathBuf {

@@ -3,17 +3,14 @@
 use std::fs;
 use std::time::Duration;
 
-use rustix::fs::{CWD, Mode, mkfifoat};
 use rustix::io::{FdFlags, fcntl_setfd};
 use threadgate::config::Backend;
-use tokio::io::AsyncReadExt;
-use tokio::net::unix::pipe;
 use tokio::process::Command;
 
 use super::daemon::{as_daemon, assert_passes, daemon};
 use super::site::{Site, Task, WHOLE};
 use super::site_on;
-use crate::harness::on_every_backend;
+use crate::harness::{Pulse, on_every_backend};
 
 on_every_backend!(
     dropping_a_command_ends_it_and_all_its_children,
@@ -25,37 +22,13 @@ on_every_backend!(
     a_command_ends_when_its_processes_together_pass_a_cap,
 );
 
-/// A named pipe that a command and its children hold open, so that it ends when the last of them does.
-struct Pulse(pipe::Receiver);
-
-impl Pulse {
-    /// It lies in the commands' home folder, which every backend lets them write to.
-    async fn of(site: &Site) -> (Task, Self) {
-        let task = site.start().await;
-        let path = site.config.state_dir.join("copies/T12/home/pulse");
-        mkfifoat(CWD, &path, Mode::RWXU).unwrap();
-        (task, Self(pipe::OpenOptions::new().open_receiver(path).unwrap()))
-    }
-
-    /// Starts children that ignore polite signals and leave the process group, and goes on to `rest`.
-    fn command(rest: &str) -> String {
-        format!("exec 4>~/pulse; trap '' TERM HUP; sleep 1000 & (setsid sleep 1000 &); echo >&4; {rest}")
-    }
-
-    async fn started(&mut self) {
-        tokio::time::timeout(Duration::from_secs(60), self.0.read_u8()).await.expect("no start").unwrap();
-    }
-
-    async fn ended(mut self) {
-        let mut rest = Vec::new();
-        let end = tokio::time::timeout(Duration::from_secs(60), self.0.read_to_end(&mut rest));
-        end.await.expect("a process lives on").unwrap();
-    }
+async fn start_with_pulse(site: &Site) -> (Task, Pulse) {
+    (site.start().await, Pulse::in_copy(&site.config.state_dir.join("copies/T12")))
 }
 
 async fn dropping_a_command_ends_it_and_all_its_children(backend: Backend) {
     let site = site_on(backend);
-    let (task, mut pulse) = Pulse::of(&site).await;
+    let (task, mut pulse) = start_with_pulse(&site).await;
     let command = Pulse::command("wait");
     tokio::select! {
         ran = task.copy.run_command(&command) => panic!("it ended by itself: {ran:?}"),
@@ -77,14 +50,14 @@ async fn a_command_dropped_as_it_starts_leaves_no_process(backend: Backend) {
         return;
     }
     let site = site_on(backend);
-    let (_, pulse) = Pulse::of(&site).await;
+    let (_, pulse) = start_with_pulse(&site).await;
     assert_passes(&mut daemon(&site)).await;
     pulse.ended().await;
 }
 
 async fn children_do_not_outlive_a_command_that_ends(backend: Backend) {
     let site = site_on(backend);
-    let (task, pulse) = Pulse::of(&site).await;
+    let (task, pulse) = start_with_pulse(&site).await;
     task.run(&Pulse::command("true")).await;
     pulse.ended().await;
 }
@@ -95,7 +68,7 @@ async fn the_daemons_death_ends_its_commands_and_loses_no_work(backend: Backend)
         unreachable!("the command never ends by itself");
     }
     let site = site_on(backend);
-    let (_, mut pulse) = Pulse::of(&site).await;
+    let (_, mut pulse) = start_with_pulse(&site).await;
     let mut daemon = daemon(&site).spawn().unwrap();
     pulse.started().await;
     daemon.kill().await.unwrap();
@@ -108,7 +81,7 @@ async fn the_daemons_death_ends_its_commands_and_loses_no_work(backend: Backend)
 
 async fn a_command_can_end_neither_its_supervisor_nor_a_stranger(backend: Backend) {
     let site = site_on(backend);
-    let (task, pulse) = Pulse::of(&site).await;
+    let (task, pulse) = start_with_pulse(&site).await;
     let mut stranger = Command::new("sleep").arg("1000").kill_on_drop(true).spawn().unwrap();
     let id = stranger.id().unwrap();
     let attempts = format!("kill -STOP $PPID; kill -9 $PPID {id}; prlimit --pid {id} --nofile=0; exit 5");
@@ -133,7 +106,7 @@ async fn a_command_ends_when_its_processes_together_pass_a_cap(backend: Backend)
         ("for _ in $(seq 40); do (setsid sleep 1000 &); done; wait".to_owned(), "more than 30 processes"),
         (format!("{hog} & {hog}"), "more than 100000000 bytes of memory"),
     ] {
-        let (task, pulse) = Pulse::of(&site).await;
+        let (task, pulse) = start_with_pulse(&site).await;
         let ran = task.copy.run_command(&Pulse::command(&excess)).await.unwrap();
         assert!(ran.exit_code == Some(137) && ran.output.contains(words), "{ran:?}");
         pulse.ended().await;
