@@ -107,6 +107,14 @@ impl Git {
         self.env("GIT_REF_PARANOIA", "0")
     }
 
+    /// A later call replaces an earlier one.
+    pub fn settings(self, settings: &[(&str, &str)]) -> Self {
+        let counted = self.env("GIT_CONFIG_COUNT", settings.len().to_string());
+        settings.iter().enumerate().fold(counted, |git, (n, (key, value))| {
+            git.env(&format!("GIT_CONFIG_KEY_{n}"), key).env(&format!("GIT_CONFIG_VALUE_{n}"), value)
+        })
+    }
+
     pub fn author(self, author: &GitAuthor) -> Self {
         self.env("GIT_AUTHOR_NAME", &author.name)
             .env("GIT_AUTHOR_EMAIL", &author.email)

@@ -40,7 +40,7 @@ use crate::config::Config;
 use crate::domain::approval::{AcceptedChange, ConfirmedPlan, UnconfinedLeave};
 use crate::domain::delivery::{Delivery, Destination};
 use crate::domain::ids::TaskId;
-use crate::domain::plan::{Base, CommitId, Terms};
+use crate::domain::plan::{Base, Boundary, CommitId, Terms};
 
 #[derive(Debug)]
 pub struct Workspaces {
@@ -150,13 +150,18 @@ impl Workspaces {
     /// Writes a sealed change as a patch that `git apply` takes.
     pub async fn write_diff(&self, task: TaskId, terms: &Terms, commit: &CommitId, to: &Path) -> Result<()> {
         let repo = self.repo(&terms.repo)?;
-        delivery::write_diff(repo, &self.copies.folder(task), &terms.base.commit, commit, to).await
+        delivery::write_diff(repo, &self.copies.folder(task), commit, to).await
     }
 
     /// Takes the accepted commit as far as its terms say. `description` is the Markdown for a pull request.
     /// After a failure or a crash, calling it again finishes the same delivery.
     pub async fn deliver(&self, change: &AcceptedChange, description: &str) -> Result<Delivery> {
-        let repo = self.repo(&change.plan().terms().repo)?;
+        let terms = change.plan().terms();
+        // Its commit stands on the user's uncommitted files, which a branch would publish with it.
+        if Place::of(&terms.workplace) == Place::WorkingFiles && terms.boundary != Boundary::Edit {
+            return Err(WorkspaceError::NeedsCopy);
+        }
+        let repo = self.repo(&terms.repo)?;
         let folder = self.copies.folder(change.plan().task());
         let _held = folder.hold().await;
         delivery::deliver(repo, &folder, change, description).await

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::error::{PathProblem, Result};
+use super::git::{self, Git};
 use super::sandbox::TREE;
 use crate::config::Config;
 
@@ -39,6 +40,23 @@ impl RepoPath {
     pub fn pathspec(&self) -> String {
         let magic = if self.0.contains("**") { "top,glob" } else { "top" };
         format!(":({magic}){}", self.0)
+    }
+
+    /// The folders that it lies in, without the root.
+    pub fn folders(&self) -> impl Iterator<Item = &str> {
+        self.0.match_indices('/').map(|(end, _)| &self.0[..end])
+    }
+
+    pub async fn ensure_outside_submodules(&self, ls_tree: Git, commit: &str) -> Result<()> {
+        let list = ls_tree.env("GIT_LITERAL_PATHSPECS", "1").args(["-z", "-d", commit, "--"]);
+        let listing = list.args(self.folders()).run().await?;
+        let mut names = git::items(&listing).filter_map(|entry| {
+            Some(str::from_utf8(entry).ok()?.strip_prefix("160000 ")?.split_once('\t')?.1)
+        });
+        match names.find(|name| self.folders().any(|folder| folder == *name)) {
+            Some(submodule) => Err(PathProblem::Submodule.at(submodule)),
+            None => Ok(()),
+        }
     }
 
     /// Ignores letter case, as some file systems do.

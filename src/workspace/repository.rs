@@ -10,7 +10,7 @@ use tokio::sync::{Mutex, OnceCell};
 use super::error::{PathProblem, Result, WorkspaceError, failed_to};
 use super::git::{self, Git};
 use super::path::{PrivatePaths, RepoPath};
-use super::reader::GuidanceCache;
+use super::reader::{GuidanceCache, Mirror};
 use super::upstream::Upstream;
 use crate::config::{Config, RepoConfig};
 use crate::domain::plan::CommitId;
@@ -23,6 +23,7 @@ pub struct Repository {
     /// The daemon's own, which no change may add.
     pub secrets: Vec<SecretString>,
     pub guidance: GuidanceCache,
+    pub mirror: Mirror,
     pub upstream: Upstream,
     pub root: PathBuf,
     /// Shared by all of its working trees.
@@ -44,6 +45,7 @@ impl Repository {
             limits: config.policy.limits.clone(),
             secrets: config.secrets.clone(),
             guidance: GuidanceCache::default(),
+            mirror: Mirror::new(config.state_dir.join("mirrors").join(&folder_name)),
             upstream: Upstream::new(config.state_dir.join("upstreams").join(folder_name)),
             root: repo.path.clone(),
             git_dir: repo.path.clone(),

@@ -27,9 +27,16 @@ impl WritableCopy {
                 self.tree.restore_tracked_files(&self.tree.record()?.work).await?;
             }
             Place::Copy => drop(self.tree.set_work_aside().await?),
-            Place::WorkingFiles => drop(self.tree.snapshot().await?),
+            Place::WorkingFiles => return self.on_the_working_files(command).await,
         }
         self.confined(command, Network::Off).await
+    }
+
+    /// Nothing may be taken out of the user's files, so what the check writes counts as the task's.
+    async fn on_the_working_files(&self, command: &str) -> Result<CommandOutput> {
+        self.tree.snapshot().await?;
+        let ran = self.confined(command, Network::Off).await?;
+        self.tree.snapshot().await.map(|_| ran)
     }
 
     async fn on_the_base(&self, command: &str) -> Result<CommandOutput> {

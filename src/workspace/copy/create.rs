@@ -47,6 +47,9 @@ impl WritableCopy {
         let prepared =
             if over_spare { fs::rename(&checkout, &index) } else { fs::create_dir(self.folder.tree()) };
         prepared.map_err(failed_to("create the copy's folder"))?;
+        if over_spare {
+            self.tree.ensure_same_attributes(&self.base).await?;
+        }
         self.tree.read_tree(&self.base).await?;
         copy_index(&index, &checkout).map_err(failed_to("copy the index"))?;
         self.folder.write_note(Note::Spare, self.tree.spare_name())?;

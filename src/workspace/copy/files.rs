@@ -64,11 +64,12 @@ impl Slot {
         }
     }
 
-    /// The folders on the way that look like a submodule, which is empty until it is a repository.
-    pub fn possible_submodules(&self) -> Vec<&Path> {
+    /// A submodule's folder is empty until it is a repository, or a command writes there.
+    pub fn may_be_in_submodule(&self) -> bool {
         let is_empty = |folder| self.tree.read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
-        let folders = Path::new(self.path.as_str()).ancestors().skip(1).filter(|folder| *folder != "");
-        folders.filter(|&folder| self.tree.exists(folder.join(".git")) || is_empty(folder)).collect()
+        let is_repository = |folder| self.tree.exists(format!("{folder}/.git"));
+        self.tree.exists(".gitmodules")
+            || self.path.folders().any(|folder| is_repository(folder) || is_empty(folder))
     }
 
     /// All at once, so that a crash leaves the old content or the new.

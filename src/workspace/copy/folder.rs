@@ -46,7 +46,7 @@ struct Turnstiles {
 pub struct Record {
     /// The one in the task's terms.
     pub base: CommitId,
-    /// What the work is measured against: the base, or the working files as the task found them.
+    /// What the work is measured against: the base, or the working files without the task's changes.
     pub start: CommitId,
     pub work: CommitId,
 }
@@ -57,6 +57,8 @@ pub(super) enum Note {
     Written,
     /// Present while the tree may differ from the record by what is not the task's work.
     Disturbed,
+    /// Present from the start of a command in the working files until what it changed is recorded.
+    Commanded,
     /// The commit that the commands' own repository was made from.
     Shown,
     /// The last rebase's commit and conflicts.
@@ -143,6 +145,7 @@ impl CopyFolder {
         self.root.join(match note {
             Note::Written => "written",
             Note::Disturbed => "disturbed",
+            Note::Commanded => "commanded",
             Note::Shown => "shown",
             Note::Rebased => "rebased",
             Note::Checkout => "checkout",

@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use tokio::sync::MutexGuard;
 
+use self::folder::Note;
 pub use self::folder::{Copies, CopyFolder};
 use self::merge::Earlier;
 pub use self::tree::{Place, Tree};
@@ -100,7 +101,7 @@ impl WritableCopy {
         Ok(ran)
     }
 
-    /// Makes the whole work one commit, on the base or on the working files as the task found them.
+    /// Makes the whole work one commit, on the base or on the working files without it.
     /// `None` if nothing differs.
     pub async fn seal(&self, title: &str) -> Result<Option<Change>> {
         let _held = self.begin_step().await?;
@@ -125,11 +126,19 @@ impl WritableCopy {
     async fn begin_step(&self) -> Result<MutexGuard<'_, ()>> {
         let held = self.folder.hold().await;
         self.tree.tidy().await?;
+        if self.tree.place == Place::WorkingFiles {
+            // Sets the user's changes apart from this step's. A failure must not stop the step that would mend it.
+            let _ = self.tree.snapshot().await;
+        }
         Ok(held)
     }
 
     async fn confined(&self, command: &str, network: Network) -> Result<CommandOutput> {
-        self.tree.give_commands_a_repository(&self.base).await?;
+        let start = self.folder.record()?.map_or_else(|| self.base.clone(), |record| record.start);
+        self.tree.give_commands_a_repository(&start).await?;
+        if self.tree.place == Place::WorkingFiles {
+            self.folder.write_note(Note::Commanded, "")?;
+        }
         let (tree, home, config) = (self.tree.path(), self.folder.home(), &self.repo.config);
         let git = self.tree.commands_repository();
         let profile = Profile { tree, git, home, mounts: &config.mounts, env: &config.env, network };

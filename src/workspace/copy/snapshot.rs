@@ -6,7 +6,7 @@ use std::io::Write;
 
 use super::files::DRAFT;
 use super::folder::{Note, Record};
-use super::tree::Tree;
+use super::tree::{Place, Tree};
 use crate::domain::outcome::Change;
 use crate::domain::plan::CommitId;
 use crate::workspace::error::{Result, WorkspaceError, failed_to};
@@ -16,9 +16,14 @@ use crate::workspace::path::RepoPath;
 impl Tree {
     /// Records the whole tree as the work so far, which is what readers see.
     pub(super) async fn snapshot(&self) -> Result<Record> {
+        let is_users_doing = self.place == Place::WorkingFiles && !self.folder.note(Note::Commanded).exists();
+        if is_users_doing {
+            self.record_written().await?;
+        }
         let _index = self.folder.hold_index().await?;
         self.stage().await?;
-        let record = self.record_index().await?;
+        let record = self.record_index(is_users_doing).await?;
+        self.folder.drop_note(Note::Commanded)?;
         self.folder.drop_note(Note::Written).map(|()| record)
     }
 
@@ -38,14 +43,17 @@ impl Tree {
         let Some(paths) = self.folder.read_note(Note::Written)? else { return Ok(()) };
         let recorded = async {
             self.update_index(&["--add", "--remove", "--replace"], paths).await?;
-            self.record_index().await.map(drop)
+            self.record_index(false).await.map(drop)
         };
         recorded.await.and(self.folder.drop_note(Note::Written))
     }
 
-    async fn record_index(&self) -> Result<Record> {
-        let record = self.record()?;
+    async fn record_index(&self, is_users_doing: bool) -> Result<Record> {
+        let mut record = self.record()?;
         let tree = self.git("write-tree").text().await?;
+        if is_users_doing {
+            record.start = self.start_with_users_changes(&record, &tree).await?;
+        }
         let work = self.commit(&tree, Some(&record.start), "Work in progress").await?;
         let record = record.with_work(work);
         self.folder.save(&record).await.map(|()| record)

@@ -13,13 +13,20 @@ use std::path::{Path, PathBuf};
 use super::files::path_of;
 use super::folder::{CopyFolder, Note, blocking, remove_all};
 use super::tree::Tree;
+use crate::config::RepoConfig;
+use crate::domain::plan::CommitId;
 use crate::workspace::error::{Result, failed_to};
 use crate::workspace::git::{self, Git};
 
 impl Tree {
     pub(super) fn spare_name(&self) -> String {
-        let name: String = url::form_urlencoded::byte_serialize(self.repo.config.name.as_bytes()).collect();
-        format!("{name}.files")
+        RepoConfig::folder_name(&self.repo.config.name)
+    }
+
+    /// Attributes such as `eol` decide how a file is checked out, and Git would not redo the unchanged ones.
+    pub(super) async fn ensure_same_attributes(&self, base: &CommitId) -> Result<()> {
+        let compare = self.git("diff-index").args(["--cached", "--quiet", &base.0]);
+        compare.args(["--", ":(glob)**/.gitattributes"]).run().await.map(drop)
     }
 }
 

@@ -100,11 +100,7 @@ impl Tree {
     pub(super) async fn read_tree(&self, commit: &CommitId) -> Result<()> {
         self.ensure_is_copy()?;
         let _index = self.folder.hold_index().await?;
-        let on_every_core = self
-            .git("read-tree")
-            .env("GIT_CONFIG_COUNT", "1")
-            .env("GIT_CONFIG_KEY_0", "checkout.workers")
-            .env("GIT_CONFIG_VALUE_0", "0");
+        let on_every_core = self.git("read-tree").settings(&[("checkout.workers", "0")]);
         on_every_core.args(["--reset", "-u", &commit.0]).run().await.map(drop)
     }
 

@@ -1,13 +1,14 @@
 //! Follows the repository's own files with records of ours, so that the user's index, HEAD and refs are
 //! only ever read.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs, io};
 
 use tempfile::TempDir;
 
-use super::folder::{CopyFolder, copy_index, unless_missing};
+use super::folder::{CopyFolder, Record, copy_index, unless_missing};
 use super::tree::{Place, Tree};
 use crate::domain::plan::CommitId;
 use crate::workspace::error::{Result, WorkspaceError, failed_to};
@@ -55,6 +56,32 @@ impl Tree {
         let tree = self.git("write-tree").text().await?;
         let head = head.found.then(|| CommitId(String::from_utf8_lossy(&head.bytes).trim().to_owned()));
         self.commit(&tree, head.as_ref(), "The working files").await
+    }
+
+    /// Moves the start along with the user, so that the change stays the task's own. A file that the task has
+    /// changed is left as it was, and shows the changes of both.
+    pub(super) async fn start_with_users_changes(&self, record: &Record, now: &str) -> Result<CommitId> {
+        let (start, work) = (&record.start, &record.work.0);
+        let compare = |old: &str, new: &str| self.records("diff-tree").args(["-r", "-z", old, new]);
+        let (users, tasks) =
+            tokio::try_join!(compare(work, now).run(), compare(&start.0, work).arg("--name-only").run())?;
+        let tasks: HashSet<_> = git::items(&tasks).collect();
+        let (mut items, mut entries) = (git::items(&users), Vec::new());
+        while let (Some(facts), Some(path)) = (items.next(), items.next()) {
+            if let [_, mode, _, object, _] = facts.split(|&byte| byte == b' ').collect::<Vec<_>>()[..]
+                && !tasks.contains(path)
+            {
+                entries.extend([mode, b" ", object, b"\t", path, b"\0"].concat());
+            }
+        }
+        if entries.is_empty() {
+            return Ok(start.clone());
+        }
+        let scratch = tempfile::tempdir().map_err(failed_to("make a temporary folder"))?;
+        let git = |name| self.git(name).env("GIT_INDEX_FILE", scratch.path().join("index"));
+        git("read-tree").arg(&start.0).run().await?;
+        git("update-index").args(["-z", "--index-info"]).input(entries).run().await?;
+        self.commit(&git("write-tree").text().await?, Some(start), "The working files").await
     }
 
     /// People keep files such as `.env` out of all their repositories with it.

@@ -4,7 +4,6 @@ use super::files::Slot;
 use super::tree::Tree;
 use super::{WritableCopy, preview};
 use crate::workspace::error::{PathProblem, Result};
-use crate::workspace::git;
 use crate::workspace::path::RepoPath;
 use crate::workspace::text::TextFile;
 
@@ -82,11 +81,8 @@ impl Tree {
     /// only before a refusal.
     async fn slot(&self, path: RepoPath) -> Result<Slot> {
         let slot = Slot::open(&self.path(), path.clone())?;
-        for folder in slot.possible_submodules() {
-            let list = self.git("ls-files").env("GIT_LITERAL_PATHSPECS", "1").args(["-z", "--"]).arg(folder);
-            if git::items(&list.run().await?).any(|name| name == folder.as_os_str().as_encoded_bytes()) {
-                return Err(PathProblem::Submodule.at(folder.display()));
-            }
+        if slot.may_be_in_submodule() {
+            path.ensure_outside_submodules(self.records("ls-tree"), &self.record()?.work.0).await?;
         }
         let check = || self.git("check-ignore").args(["--quiet", &format!("./{path}")]);
         if check().arg("--no-index").holds().await? && check().holds().await? {

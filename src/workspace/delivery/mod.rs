@@ -26,13 +26,7 @@ use crate::domain::approval::AcceptedChange;
 use crate::domain::delivery::{Delivery, Destination};
 use crate::domain::plan::{Base, Boundary, CommitId};
 
-pub async fn write_diff(
-    repo: &Repository,
-    folder: &CopyFolder,
-    base: &CommitId,
-    commit: &CommitId,
-    to: &Path,
-) -> Result<()> {
+pub async fn write_diff(repo: &Repository, folder: &CopyFolder, commit: &CommitId, to: &Path) -> Result<()> {
     check_is_in_copy(repo, folder, commit).await?;
     let create = async {
         fs::create_dir_all(to.parent().unwrap_or(to)).await?;
@@ -41,7 +35,8 @@ pub async fn write_diff(
     let file = create.await.map_err(failed_to("create the diff's file"))?;
     // Run among the user's records, where no attribute set in the copy can pass text off as binary.
     let diff = repo.git("diff-tree", Some(folder.objects())).args(["--patch", "--binary", "--find-renames"]);
-    diff.args([&base.0, &commit.0]).output_to(file).run().await.map(drop)
+    // Not against the base, from which the working files may have differed before the task began.
+    diff.args([&format!("{}^", commit.0), &commit.0]).output_to(file).run().await.map(drop)
 }
 
 async fn check_is_in_copy(repo: &Repository, folder: &CopyFolder, commit: &CommitId) -> Result<()> {

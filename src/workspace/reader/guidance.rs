@@ -3,13 +3,13 @@
 
 use std::collections::VecDeque;
 use std::fmt::Write;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use tokio::sync::Mutex;
 
 use super::Reader;
 use super::revision::Source;
+use super::stamp::{Stamp, stamp};
 use crate::domain::plan::CommitId;
 use crate::workspace::base::Freshness;
 use crate::workspace::copy::Place;
@@ -40,9 +40,6 @@ enum Version {
     Commit(CommitId),
     WorkingFiles(Vec<Stamp>),
 }
-
-/// Changes whenever the file is written, replaced, created or removed.
-type Stamp = Option<(u64, u64, i64, i64)>;
 
 impl Reader {
     /// AGENTS.md and its kin from the root, each under its name. A copy has those of its base, so a task
@@ -129,9 +126,5 @@ impl Reader {
 }
 
 fn stamps(files: &[PathBuf]) -> Vec<Stamp> {
-    let stamp = |file: &PathBuf| {
-        let found = file.symlink_metadata().ok()?;
-        Some((found.ino(), found.size(), found.ctime(), found.ctime_nsec()))
-    };
-    files.iter().map(stamp).collect()
+    files.iter().map(|file| stamp(file)).collect()
 }

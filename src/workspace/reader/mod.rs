@@ -2,13 +2,17 @@
 //! made into first, so an ignored file does not exist here and a link leads nowhere.
 
 mod guidance;
+mod mirror;
 mod page;
 mod revision;
+mod stamp;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::guidance::GuidanceCache;
+pub use self::mirror::Mirror;
 pub use self::page::Page;
 use self::revision::Source;
 use super::copy::Tree;
@@ -94,8 +98,13 @@ impl Reader {
         let commit = self.commit(at).await?;
         // The prefix lets `$` match before a carriage return.
         let pattern = format!("(*ANYCRLF){}", search.pattern);
-        let grep = self
-            .git("grep")
+        // Moving the mirror to an old ref and back could cost more than it saves.
+        let mirror = if revision::is_default(at) { self.mirror_at(&commit).await } else { None };
+        let (grep, revision) = match mirror {
+            Some(_) => (self.repo.mirror.git("grep").within(PATIENCE), None),
+            None => (self.git("grep"), Some(&commit)),
+        };
+        let grep = grep
             .args([
                 "--perl-regexp",
                 "--line-number",
@@ -105,7 +114,8 @@ impl Reader {
                 "--no-recurse-submodules",
             ])
             .args(search.ignore_case.then_some("--ignore-case"))
-            .args(["-e", &pattern, &commit])
+            .args(["-e", &pattern])
+            .args(revision)
             .args(pathspecs);
         match self.show(grep, &format!("{commit}:"), page, "No matches.").await {
             Err(WorkspaceError::Git { cause, .. }) if cause.contains(&pattern) => {
@@ -156,12 +166,15 @@ impl Reader {
     }
 
     fn git(&self, name: &'static str) -> Git {
-        let work = match &self.source {
+        self.repo.git(name, self.work_objects()).within(PATIENCE)
+    }
+
+    fn work_objects(&self) -> Option<PathBuf> {
+        match &self.source {
             Source::Base(_) => None,
             Source::WorkingFiles(glimpse) => glimpse.get().map(|glimpse| glimpse.objects.clone()),
             Source::Task { tree, .. } => Some(tree.folder.objects()),
-        };
-        self.repo.git(name, work).within(PATIENCE)
+        }
     }
 
     fn pathspecs(&self, under: Option<&str>) -> Result<Vec<String>> {
@@ -188,7 +201,10 @@ impl Reader {
             [_, "tree", ..] => return Err(PathProblem::Folder.at(path)),
             [_, "commit", ..] => return Err(PathProblem::Submodule.at(path)),
             [mode, _, object, ..] => (mode, object),
-            _ => return Err(PathProblem::Missing.at(path)),
+            _ => {
+                path.ensure_outside_submodules(self.git("ls-tree"), commit).await?;
+                return Err(PathProblem::Missing.at(path));
+            }
         };
         let most = self.repo.limits.stored_result_bytes;
         let content = self.git("cat-file").args(["blob", object]).read(most).await?;

@@ -20,6 +20,10 @@ pub enum Source {
     },
 }
 
+pub fn is_default(given: Option<&str>) -> bool {
+    matches!(given.unwrap_or_default().trim(), "" | "HEAD")
+}
+
 impl Reader {
     /// The commit that a model's `ref` names. `HEAD` is what the reader sees by default.
     pub(super) async fn commit(&self, given: Option<&str>) -> Result<String> {

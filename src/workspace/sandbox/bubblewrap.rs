@@ -1,5 +1,6 @@
 //! Confinement by namespaces: a command finds nothing but what it may reach.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{env, mem};
 
@@ -54,6 +55,12 @@ pub fn around(supervisor: &Path, orders: &mut Orders) -> Result<Command> {
 }
 
 fn mask(command: &mut Command, reach: &Reach) {
+    // Moving a folder would take what it holds from under the next command's mask. A mount cannot be moved.
+    let in_tree = reach.hidden.iter().filter_map(|hidden| hidden.strip_prefix(&reach.tree).ok());
+    let folders: BTreeSet<_> = in_tree.flat_map(|hidden| hidden.ancestors().skip(1)).collect();
+    for folder in folders.into_iter().filter(|folder| *folder != "") {
+        command.arg("--bind").args([reach.tree.join(folder), Path::new(TREE).join(folder)]);
+    }
     let mounts = reach.readable.iter().map(|mount| (&*mount.real, &*mount.name));
     for (real, name) in mounts.chain([(&*reach.tree, Path::new(TREE))]) {
         for hidden in &reach.hidden {

@@ -143,7 +143,8 @@ impl Profile<'_> {
 
 impl Reach {
     pub fn is_users_tree(&self) -> bool {
-        !self.git.starts_with(&self.tree)
+        // The stand-in lies inside the tree too, if `state_dir` does.
+        self.git != self.tree.join(".git")
     }
 }
 

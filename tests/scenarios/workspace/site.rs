@@ -16,6 +16,8 @@ use threadgate::domain::plan::{Boundary, Cap, Plan, Route, Terms, Workplace};
 use threadgate::domain::policy::{Policy, RepoPolicy};
 use threadgate::workspace::{Page, Reader, WorkspaceError, Workspaces, WritableCopy};
 use threadgate_fakes::TestRepo;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
 
 pub const REPO: &str = "shop";
 pub const TASK: TaskId = TaskId(12);
@@ -28,6 +30,12 @@ pub struct Site {
     pub repo: TestRepo,
     pub config: Config,
     outside: TempDir,
+}
+
+impl Default for Site {
+    fn default() -> Self {
+        Self::new()
+    }
 }
 
 impl Site {
@@ -60,6 +68,24 @@ impl Site {
 
     pub async fn start(&self) -> Task {
         Task::start(self.open().await, TITLE).await
+    }
+
+    pub async fn start_in(&self, id: TaskId, workplace: Workplace) -> Result<Task, WorkspaceError> {
+        let workspaces = self.open().await;
+        let plan = confirm_in(&workspaces, id, workplace).await;
+        Ok(Task { copy: workspaces.open_copy(&plan, None).await?, workspaces, plan })
+    }
+
+    /// Gives `run` a command that does `first` and then waits, and drops it there.
+    pub async fn cut_short<T: Debug>(&self, task: &Task, first: &str, run: impl AsyncFnOnce(&str) -> T) {
+        task.run("mkfifo ~/signal").await;
+        let signal = self.config.state_dir.join(format!("copies/{}/home/signal", task.plan.task()));
+        let mut signal = pipe::OpenOptions::new().open_receiver(signal).unwrap();
+        let command = format!("{first}; echo >~/signal; exec tail -f /dev/null");
+        tokio::select! {
+            ended = run(&command) => panic!("it ended: {ended:?}"),
+            byte = signal.read_u8() => byte.unwrap(),
+        };
     }
 }
 
@@ -104,6 +130,7 @@ pub fn config(repo: &Path, outside: &Path) -> Config {
     }
 }
 
+#[derive(Debug)]
 pub struct Task {
     pub workspaces: Workspaces,
     pub plan: ConfirmedPlan,
@@ -170,6 +197,11 @@ pub async fn confirm(workspaces: &Workspaces, title: &str) -> ConfirmedPlan {
         continues: None,
     };
     approval().confirm(TASK, Plan { title: title.to_owned(), ..Plan::default() }, terms)
+}
+
+pub async fn confirm_in(workspaces: &Workspaces, id: TaskId, workplace: Workplace) -> ConfirmedPlan {
+    let usual = confirm(workspaces, TITLE).await;
+    approval().confirm(id, usual.plan().clone(), Terms { workplace, ..usual.terms().clone() })
 }
 
 pub fn approval() -> Approval {
