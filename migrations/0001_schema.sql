@@ -57,6 +57,7 @@ CREATE TABLE messages (
     weight BIGINT NOT NULL,
     entry TEXT NOT NULL
 );
+CREATE INDEX messages_of_tasks ON messages (task, number) WHERE task IS NOT NULL;
 
 CREATE TABLE tasks (
     id BIGINT PRIMARY KEY,
@@ -64,15 +65,21 @@ CREATE TABLE tasks (
     platform TEXT NOT NULL,
     thread TEXT NOT NULL,
     is_open BIGINT NOT NULL,
+    -- The repository whose own files it is working in.
+    occupies TEXT,
+    remind_at BIGINT,
     state TEXT NOT NULL
 );
-CREATE INDEX tasks_open ON tasks (platform, thread, id) WHERE is_open = 1;
+CREATE INDEX tasks_by_thread ON tasks (platform, thread, is_open, id);
+CREATE UNIQUE INDEX tasks_in_place ON tasks (occupies) WHERE occupies IS NOT NULL;
+CREATE INDEX tasks_to_remind ON tasks (remind_at) WHERE remind_at IS NOT NULL;
 
--- The people who asked for an open task, or must decide on it.
+-- The people who asked for a task, or were asked to decide on it.
 CREATE TABLE task_people (
     account TEXT NOT NULL,
+    is_open BIGINT NOT NULL,
     task BIGINT NOT NULL,
-    PRIMARY KEY (account, task)
+    PRIMARY KEY (account, is_open, task)
 ) /* clustered */;
 
 CREATE TABLE runs (
@@ -123,10 +130,16 @@ CREATE INDEX posts_by_message ON posts (platform, message);
 CREATE TABLE audit (
     id BIGINT PRIMARY KEY,
     created_at BIGINT NOT NULL,
-    person BIGINT NOT NULL,
-    account TEXT NOT NULL,
-    action TEXT NOT NULL
+    event TEXT NOT NULL,
+    task BIGINT,
+    -- All three are null for what the daemon did by itself.
+    person BIGINT,
+    account TEXT,
+    name TEXT,
+    detail TEXT NOT NULL
 );
+CREATE INDEX audit_by_task ON audit (task, id) WHERE task IS NOT NULL;
+/* audit is append-only */
 
 -- Notices that must not be repeated before their time.
 CREATE TABLE cooldowns (

@@ -8,7 +8,7 @@ use crate::domain::permission::Ask;
 use crate::domain::plan::{Plan, Usage, Wishes};
 use crate::domain::policy::Mode;
 use crate::domain::transcript::{Entry, Reply};
-use crate::workspace::{Reader, WritableCopy};
+use crate::workspace::{PullRequest, Reader, WritableCopy};
 
 #[async_trait::async_trait]
 pub trait Runtime: Send + Sync {
@@ -48,6 +48,8 @@ pub struct Brief<'a> {
     pub hosts: &'a [String],
     /// What comes of a turn's proposal. A build goes by its terms.
     pub mode: Mode,
+    /// The pull request of the work that this run follows.
+    pub pull_request: Option<&'a PullRequest>,
 }
 
 /// Which of a build's calls wait for a person.

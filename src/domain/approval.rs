@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::access::{Actor, Person, Role};
 use super::ids::{PersonId, TaskId};
 use super::outcome::Change;
-use super::plan::{CommitId, Plan, Terms};
+use super::plan::{Base, Boundary, CommitId, Plan, Terms};
 use super::policy::RepoPolicy;
 
 /// The votes on one card. A new card starts a new ballot.
@@ -113,6 +113,16 @@ impl ConfirmedPlan {
 
     pub fn terms(&self) -> &Terms {
         &self.terms
+    }
+
+    pub(super) fn rebased(mut self, base: Base) -> Self {
+        self.terms.base = base;
+        self
+    }
+
+    pub(super) fn narrowed_to(mut self, boundary: Boundary) -> Self {
+        self.terms.boundary = self.terms.boundary.narrowed_to(boundary);
+        self
     }
 
     pub fn approval(&self) -> &Approval {

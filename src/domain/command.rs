@@ -5,7 +5,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use threadgate_adapter::{Button, ButtonStyle};
 
+use super::excerpt::excerpt;
+use super::help::COMMANDS;
 use super::ids::{ConversationId, EntryId, TaskId};
+use super::policy::{Mode, RepoPolicy};
 use super::refusal::Refusal;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -14,12 +17,35 @@ pub enum Command {
     Act(Action, Option<String>),
     /// Passes an earlier message on to a task.
     Forward(TaskId, EntryId),
+    /// Picks one of a card's choices, counted from 1.
+    Choose(Target, usize),
+    /// A request in another mode. With no words it takes up the offer that waits.
+    Ask(Manner, Option<String>),
+    Revert(Option<TaskId>),
+    Mode(Option<String>),
+    Repo(Option<String>),
+    Tasks,
+    Audit(AuditQuery),
     Help,
     /// With the repository to talk about.
     New(Option<String>),
     Status,
     Pair(String),
     Access(String),
+}
+
+/// How one request is to become a change, whatever its conversation's mode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Manner {
+    Plan,
+    Do,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AuditQuery {
+    Newest,
+    Of(TaskId),
+    Json,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,8 +68,13 @@ pub enum Verb {
     Retry,
     Remove,
     Allow,
+    AllowTask,
     Deny,
     Override,
+    Rebase,
+    Narrow,
+    /// Shows a task's steps, cost and artifacts.
+    Inspect,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,8 +84,6 @@ pub enum Target {
     /// `Q3`. A button adds its conversation, since the thread may have moved on to another.
     Request(u32, Option<ConversationId>),
 }
-
-const OTHER_NAMES: [&str; 5] = ["help", "new", "status", "pair", "access"];
 
 impl Command {
     /// Reads a message. `None` if it is no command: "/login returns 500" is a request.
@@ -75,10 +104,34 @@ impl Command {
         }
         let name = name.to_ascii_lowercase().replace(['_', '-'], "");
         let is_prose = !first_word(rest).1.is_empty();
+        let word = || (!rest.is_empty()).then(|| unpunctuated(rest).to_owned());
+        let words = || (!rest.is_empty()).then(|| rest.to_owned());
+        let task = || match Target::parse(rest) {
+            Some(Target::Task(task, _)) => Ok(task),
+            Some(Target::Request(..)) | None => Err(Refusal::BadTarget(rest.to_owned())),
+        };
         Some(Ok(match name.as_str() {
             "help" | "start" if !is_prose => Self::Help,
             "status" if !is_prose => Self::Status,
-            "new" if !is_prose => Self::New((!rest.is_empty()).then(|| unpunctuated(rest).to_owned())),
+            "tasks" if !is_prose => Self::Tasks,
+            "new" if !is_prose => Self::New(word()),
+            "mode" if !is_prose => Self::Mode(word()),
+            "repo" if !is_prose => Self::Repo(word()),
+            "plan" => Self::Ask(Manner::Plan, words()),
+            "do" => Self::Ask(Manner::Do, words()),
+            "revert" if rest.is_empty() => Self::Revert(None),
+            "revert" if !is_prose => return Some(task().map(Some).map(Self::Revert)),
+            "audit" if rest.is_empty() => Self::Audit(AuditQuery::Newest),
+            "audit" if unpunctuated(rest).eq_ignore_ascii_case("json") => Self::Audit(AuditQuery::Json),
+            "audit" if !is_prose => return Some(task().map(AuditQuery::Of).map(Self::Audit)),
+            "choose" => {
+                let (card, number) = first_word(rest);
+                match (Target::parse(card), unpunctuated(number).parse()) {
+                    (Some(card), Ok(number)) => Self::Choose(card, number),
+                    (None, Err(_)) if is_prose => return None,
+                    _ => return Some(Err(Refusal::BadChoice)),
+                }
+            }
             // A code may be typed in halves, with a dash between them.
             "pair" if rest.split_whitespace().count() <= 3 => Self::Pair(rest.to_owned()),
             "access" if !is_prose || is_about_access(rest) => Self::Access(rest.to_owned()),
@@ -102,7 +155,8 @@ impl Command {
         let action = Action { verb, target };
         Some(match (verb, target) {
             _ if words.is_empty() => Ok(Self::Act(action, None)),
-            (Verb::Steer | Verb::Override, _) => Ok(Self::Act(action, Some(words.to_owned()))),
+            (Verb::Narrow, None) if !after.is_empty() => return None,
+            (Verb::Steer | Verb::Override | Verb::Narrow, _) => Ok(Self::Act(action, Some(words.to_owned()))),
             // "/stop please" is urgent, but "/stop T1x" must not stop everything.
             (Verb::Stop, Some(_)) => Ok(Self::Act(action, None)),
             (Verb::Stop, None) if !first.contains(|c: char| c.is_ascii_digit()) => {
@@ -156,7 +210,7 @@ fn is_about_access(text: &str) -> bool {
 }
 
 fn unknown(name: String) -> Refusal {
-    let known = Verb::ALL.into_iter().map(Verb::name).chain(OTHER_NAMES);
+    let known = COMMANDS.iter().map(|command| command.name);
     let nearest = known.map(|known| (strsim::damerau_levenshtein(known, &name), known)).min();
     Refusal::UnknownCommand {
         name,
@@ -164,8 +218,23 @@ fn unknown(name: String) -> Refusal {
     }
 }
 
+impl Manner {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Plan => "plan",
+            Self::Do => "do",
+        }
+    }
+
+    /// The most careful mode that does it, of those that the repository allows.
+    pub fn mode_in(self, repo: &RepoPolicy) -> Option<Mode> {
+        let modes: &[Mode] = if self == Self::Plan { &[Mode::Governed] } else { &[Mode::Direct, Mode::Auto] };
+        modes.iter().copied().find(|mode| repo.modes.contains(mode))
+    }
+}
+
 impl Verb {
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 18] = [
         Self::Confirm,
         Self::Accept,
         Self::Steer,
@@ -178,8 +247,12 @@ impl Verb {
         Self::Retry,
         Self::Remove,
         Self::Allow,
+        Self::AllowTask,
         Self::Deny,
         Self::Override,
+        Self::Rebase,
+        Self::Narrow,
+        Self::Inspect,
     ];
 
     pub const fn name(self) -> &'static str {
@@ -197,13 +270,17 @@ impl Verb {
             Self::Remove => "remove",
             Self::Allow => "allow",
             Self::Deny => "deny",
+            Self::AllowTask => "allowtask",
             Self::Override => "override",
+            Self::Rebase => "rebase",
+            Self::Narrow => "narrow",
+            Self::Inspect => "task",
         }
     }
 
     /// It lets something happen, so it has to name the card that was seen.
     pub fn approves(self) -> bool {
-        matches!(self, Self::Confirm | Self::Accept | Self::Allow | Self::Override)
+        matches!(self, Self::Confirm | Self::Accept | Self::Allow | Self::AllowTask | Self::Override)
     }
 
     pub fn on(self, target: Target) -> Action {
@@ -216,7 +293,7 @@ impl Action {
         let style = match self.verb {
             Verb::Confirm | Verb::Accept | Verb::Resume | Verb::Retry | Verb::Allow => ButtonStyle::Primary,
             Verb::Stop | Verb::Discard | Verb::Deny | Verb::Override => ButtonStyle::Danger,
-            Verb::Steer | Verb::Diff | Verb::Details | Verb::StartOver | Verb::Remove => ButtonStyle::Plain,
+            _ => ButtonStyle::Plain,
         };
         Button { label: label.to_owned(), payload: self.to_string(), style }
     }
@@ -225,6 +302,15 @@ impl Action {
 pub fn forward_button(task: TaskId, entry: EntryId) -> Button {
     let (label, payload) = (format!("Send to {task}"), format!("forward {task} {entry}"));
     Button { label, payload, style: ButtonStyle::Plain }
+}
+
+/// The label is the model's or the operator's, so it is kept short.
+pub fn choice_button(card: Target, number: usize, label: &str) -> Button {
+    Button {
+        label: excerpt(label, 32),
+        payload: format!("choose {card} {number}"),
+        style: ButtonStyle::Plain,
+    }
 }
 
 impl Target {

@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use threadgate_adapter::document::Block;
 use threadgate_adapter::{Capabilities, Platform};
 
-use super::access::Person;
+use super::audit::Audit;
 use super::conversation;
 use super::ids::{ConversationId, IdSource, RunId};
 use super::letter::Letter;
@@ -43,15 +43,8 @@ pub enum Effect {
     Cancel(RunId),
     Audit(Audit),
     /// Becomes a new task, or a revision of the one that it names.
-    Propose(Proposal),
+    Propose(Box<Proposal>),
     Tell(ConversationId, conversation::Input),
-}
-
-/// One decision, kept for good.
-#[derive(Debug)]
-pub struct Audit {
-    pub by: Person,
-    pub action: String,
 }
 
 impl Context<'_> {
@@ -73,8 +66,8 @@ impl Context<'_> {
         self.effects.push(Effect::Cancel(run));
     }
 
-    pub fn audit(&mut self, by: &Person, action: String) {
-        self.effects.push(Effect::Audit(Audit { by: by.clone(), action }));
+    pub fn audit(&mut self, audit: Audit) {
+        self.effects.push(Effect::Audit(audit));
     }
 
     /// A time as cards show it.

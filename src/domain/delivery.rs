@@ -1,5 +1,7 @@
 //! Where an accepted change went.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use super::ids::TaskId;
@@ -20,4 +22,18 @@ pub enum Destination {
     Branch(String),
     Pushed(String),
     PullRequest { branch: String, number: u64, url: String },
+}
+
+/// Completes "T12 is …".
+impl fmt::Display for Destination {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::WorkingFiles => f.write_str("in the working files"),
+            Self::Branch(branch) => write!(f, "on the branch {branch}"),
+            Self::Pushed(branch) => write!(f, "pushed to the branch {branch}"),
+            Self::PullRequest { branch, number, .. } => {
+                write!(f, "in pull request {number}, on the branch {branch}")
+            }
+        }
+    }
 }

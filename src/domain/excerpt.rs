@@ -47,6 +47,14 @@ impl Room {
         line
     }
 
+    /// The start of a text whose spaces and lines matter.
+    pub fn take_exactly(&mut self, text: &str) -> String {
+        let end = text.floor_char_boundary(self.left);
+        self.left -= end;
+        self.cut |= end < text.len();
+        format!("{}{}", &text[..end], if end < text.len() { "…" } else { "" })
+    }
+
     /// The end of a command's output, with its lines kept.
     pub fn take_tail<'a>(&mut self, output: &'a str, most: usize) -> &'a str {
         let output = output.trim_end();
@@ -90,4 +98,17 @@ pub fn byte_size(bytes: u64) -> String {
         1024.. => format!("{} KiB", bytes.div_ceil(1024)),
         _ => counted(bytes, "byte"),
     }
+}
+
+/// Spells out the characters that could make a command or a diff look like another.
+pub fn undisguised(text: &str) -> String {
+    let is_hidden = |c: char| {
+        c.is_control() && !matches!(c, '\n' | '\t')
+            || matches!(c, '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_hidden(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown
 }

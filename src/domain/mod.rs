@@ -3,11 +3,13 @@
 pub mod access;
 pub mod admission;
 pub mod approval;
+pub mod audit;
 pub mod command;
 pub mod context;
 pub mod conversation;
 pub mod delivery;
 pub mod excerpt;
+pub mod export;
 pub mod hearing;
 pub mod help;
 pub mod ids;

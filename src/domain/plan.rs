@@ -1,11 +1,13 @@
 //! What a proposal consists of: the model's plan, and the terms that our own records fix.
 
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::delivery::Delivery;
 use super::ids::TaskId;
+use super::policy::Mode;
 
 /// Written by the model, so it is only ever shown as text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,6 +29,26 @@ pub struct PlannedFile {
     pub path: String,
     /// How it changes. It may be empty.
     pub change: String,
+}
+
+impl Plan {
+    pub fn names_file(&self, path: &str) -> bool {
+        self.files.iter().any(|file| Path::new(path).starts_with(file.path.trim_start_matches("./")))
+    }
+
+    /// Its free texts under their labels, the most important first.
+    pub fn notes(&self) -> [(&'static str, Option<String>); 7] {
+        let files = self.files.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+        [
+            ("Goal", self.expected.clone()),
+            ("Risk", self.risks.clone()),
+            ("Security", self.security.clone()),
+            ("Files", Some(files).filter(|files| !files.is_empty())),
+            ("Tests", self.tests.clone()),
+            ("Assumes", self.assumptions.clone()),
+            ("Undo", self.rollback.clone()),
+        ]
+    }
 }
 
 impl fmt::Display for PlannedFile {
@@ -69,6 +91,33 @@ pub struct Terms {
     pub continues: Option<Delivery>,
 }
 
+impl Terms {
+    pub fn works_in_place(&self) -> bool {
+        self.mode().works_in_place()
+    }
+
+    pub fn mode(&self) -> Mode {
+        match self.workplace {
+            Workplace::WorkingFiles { asks_first: true } => Mode::Direct,
+            Workplace::WorkingFiles { asks_first: false } => Mode::Auto,
+            Workplace::Copy | Workplace::CopyWith { .. } | Workplace::CopyWithout(_) => Mode::Governed,
+        }
+    }
+
+    pub fn has_agent(&self) -> bool {
+        self.route != Route::Revert
+    }
+
+    /// The task that this one builds on.
+    pub fn follows(&self) -> Option<TaskId> {
+        match &self.workplace {
+            Workplace::CopyWith { task, .. } => Some(*task),
+            Workplace::Copy => self.continues.as_ref().map(|earlier| earlier.task),
+            Workplace::CopyWithout(_) | Workplace::WorkingFiles { .. } => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Workplace {
     /// A copy of the base.
@@ -106,7 +155,7 @@ impl CommitId {
 }
 
 /// How far an accepted change goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Boundary {
     /// The repository's working files.
     Edit,
@@ -114,6 +163,38 @@ pub enum Boundary {
     Commit,
     Push,
     PullRequest,
+}
+
+impl Boundary {
+    pub const ALL: [Self; 4] = [Self::Edit, Self::Commit, Self::Push, Self::PullRequest];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Edit => "edit",
+            Self::Commit => "commit",
+            Self::Push => "push",
+            Self::PullRequest => "pr",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|boundary| boundary.name().eq_ignore_ascii_case(name))
+    }
+
+    /// No wish narrows to `Edit`, since only the configuration can open the working files.
+    pub fn narrowed_to(self, wish: Self) -> Self {
+        self.min(wish.max(Self::Commit))
+    }
+
+    /// Completes "It ends …".
+    pub fn ending(self) -> &'static str {
+        match self {
+            Self::Edit => "in the working files",
+            Self::Commit => "as a local branch",
+            Self::Push => "as a pushed branch",
+            Self::PullRequest => "as a pull request",
+        }
+    }
 }
 
 /// The most that a task may spend. A model with no known price is capped by tokens.

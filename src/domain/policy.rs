@@ -55,6 +55,21 @@ impl Mode {
         }
     }
 
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|mode| mode.name().eq_ignore_ascii_case(name))
+    }
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Governed => "a change needs Confirm, is made in a copy, and needs Accept",
+            Self::Ask => "I answer, and change nothing",
+            Self::Direct => {
+                "I work in the repository's own files, and each write and command waits for Allow"
+            }
+            Self::Auto => "I work in the repository's own files, without asking",
+        }
+    }
+
     pub fn works_in_place(self) -> bool {
         matches!(self, Self::Direct | Self::Auto)
     }
@@ -132,6 +147,11 @@ impl RepoPolicy {
             self_approval: true,
             modes: vec![Mode::Governed, Mode::Ask],
         }
+    }
+
+    /// The wish, if the repository allows it, and else its default.
+    pub fn mode(&self, wish: Option<Mode>) -> Mode {
+        wish.filter(|mode| self.modes.contains(mode)).or(self.modes.first().copied()).unwrap_or(Mode::Ask)
     }
 
     /// The actor's role in this repository.

@@ -5,6 +5,8 @@ use super::approval::VoteRefused;
 use super::command::{Action, Target, Verb};
 use super::excerpt::{byte_size, excerpt};
 use super::ids::TaskId;
+use super::plan::Boundary;
+use super::policy::Mode;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Refusal {
@@ -52,10 +54,24 @@ pub enum Refusal {
         task: TaskId,
         standing: String,
     },
-    ChecksFailed(TaskId),
+    /// The text completes "T12 …".
+    Obstructed(TaskId, &'static str),
+    /// Another task is working in the repository's own files.
+    Occupied(TaskId),
+    NoAgent(TaskId),
+    InPlace(TaskId),
+    CannotNarrow(TaskId, Boundary),
+    NothingToRevert,
+    BadChoice,
+    ChoiceGone,
+    /// The repository, and the modes that it allows.
+    ModeClosed(String, Vec<Mode>),
+    NeedsRequest(&'static str),
+    RepoLocked(String),
+    Answering,
     AlreadySent(TaskId),
     TooManySteers(TaskId),
-    SteerDecided,
+    AlreadyDecided,
     RequestGone,
 
     /// The sentence is complete as it is.
@@ -134,18 +150,48 @@ impl Refusal {
             Self::NotNow { task, standing } | Self::Over { task, standing } => {
                 format!("Nothing changed: {task} {standing}.")
             }
-            Self::ChecksFailed(task) => {
+            Self::Obstructed(task, obstacle) => {
                 format!(
-                    "A check failed, so {task} cannot be accepted. Run it again, or have an admin override it."
+                    "{task} {obstacle}, so it cannot be accepted. Run it again, or have an admin override it."
                 )
             }
+            Self::Occupied(task) => {
+                format!("{task} is working in this repository's own files. Confirm this once that is over.")
+            }
+            Self::NoAgent(task) => {
+                format!("{task} is a revert, which Git makes and nobody steers. Ask for a change instead.")
+            }
+            Self::InPlace(task) => {
+                format!("{task} works in the repository's own files, where that cannot be done.")
+            }
+            Self::CannotNarrow(task, boundary) => format!(
+                "{task} ends {}. {p}narrow takes commit or push, and only to stop short of that.",
+                boundary.ending()
+            ),
+            Self::NothingToRevert => format!("Only an accepted task can be reverted. {p}tasks lists them."),
+            Self::BadChoice => {
+                format!("Name the card and the number of one of its choices, as in {p}choose T12.2 1")
+            }
+            Self::ChoiceGone => "That choice is no longer open. Say what you want in words.".into(),
+            Self::ModeClosed(repo, modes) => {
+                let modes: Vec<_> = modes.iter().map(|mode| mode.name()).collect();
+                format!(
+                    "{repo} allows only these modes: {}. An operator can change `modes` in [repos.{repo}].",
+                    modes.join(", ")
+                )
+            }
+            Self::NeedsRequest(command) => format!("Add your request after it: {p}{command} …"),
+            Self::RepoLocked(repo) => format!(
+                "Work on {repo} has begun in this conversation, so it stays there. {p}new NAME starts another."
+            ),
+            Self::Answering => format!("I am still answering. Wait for that, or {p}stop it."),
             Self::AlreadySent(task) => format!("That message was already sent to {task}."),
             Self::TooManySteers(task) => {
                 format!(
                     "{task} has too many steers waiting, so I did not take this one. Send it again later."
                 )
             }
-            Self::SteerDecided => "That steer has already been decided.".into(),
+            Self::AlreadyDecided => "That has already been decided.".into(),
             Self::RequestGone => "That message is no longer waiting.".into(),
 
             Self::Admission(sentence) => sentence.clone(),

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use threadgate_adapter::Upload;
 
+use super::export::Export;
 use super::ids::{ConversationId, TaskId};
 use super::plan::Usage;
 use super::transcript::Entry;
@@ -12,6 +13,7 @@ use super::{conversation, task};
 pub enum Job {
     Conversation(ConversationId, Box<conversation::Job>),
     Task(TaskId, Box<task::Job>),
+    Export(Export),
 }
 
 #[derive(Clone, Debug)]

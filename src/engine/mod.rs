@@ -70,6 +70,7 @@ pub async fn start(
 
     let mut background = JoinSet::new();
     background.spawn(dispatch(handoffs, runs.clone(), delivery.clone()));
+    background.spawn(upkeep::remind(store.clone(), rules.clone()));
     background.spawn(upkeep::keep(store.clone(), rules, runs.clone(), delivery.clone()));
     Ok(Loops { endpoints, pairing_code, store, runs, delivery, background })
 }

@@ -1,4 +1,4 @@
-//! People, their accounts, the roles granted in chat, and the audit log.
+//! People, their accounts, and the roles granted in chat.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,6 @@ use sqlx::{query, query_as, query_scalar};
 
 use super::{Result, Tx, without_nul};
 use crate::domain::access::{Account, Person, Principal, Role, Roster};
-use crate::domain::context::Audit;
 use crate::domain::ids::PersonId;
 
 /// What the store knows of an account.
@@ -98,18 +97,6 @@ impl Tx {
             None => query("DELETE FROM grants WHERE principal = $1"),
         };
         change.bind(principal.as_str()).execute(&mut self.connection).await?;
-        Ok(())
-    }
-
-    pub async fn audit(&mut self, audit: &Audit) -> Result<()> {
-        query("INSERT INTO audit (id, created_at, person, account, action) VALUES ($1, $2, $3, $4, $5)")
-            .bind(self.fresh_id())
-            .bind(self.millis())
-            .bind(audit.by.id.0)
-            .bind(audit.by.account.to_string())
-            .bind(without_nul(&audit.action))
-            .execute(&mut self.connection)
-            .await?;
         Ok(())
     }
 }

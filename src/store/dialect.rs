@@ -1,4 +1,4 @@
-//! All that differs between SQLite and PostgreSQL: connecting, keeping other daemons out, and storage hints.
+//! All that differs between SQLite and PostgreSQL: connecting, keeping other daemons out, triggers and storage hints.
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::os::unix::fs::OpenOptionsExt;
@@ -12,6 +12,14 @@ use sqlx::{AnyConnection, AssertSqlSafe, ConnectOptions, SqlSafeStr, raw_sql};
 use super::{Result, StoreError};
 
 const MIGRATIONS: [(&str, &str); 1] = [("schema", include_str!("../../migrations/0001_schema.sql"))];
+
+const APPEND_ONLY: &str = "/* audit is append-only */";
+const APPEND_ONLY_SQLITE: &str = "
+    CREATE TRIGGER audit_unchanged BEFORE UPDATE ON audit BEGIN SELECT RAISE(ABORT, 'audit is append-only'); END;
+    CREATE TRIGGER audit_kept BEFORE DELETE ON audit BEGIN SELECT RAISE(ABORT, 'audit is append-only'); END;";
+const APPEND_ONLY_POSTGRES: &str = "
+    CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''audit is append-only''; END';
+    CREATE TRIGGER audit_kept BEFORE UPDATE OR DELETE OR TRUNCATE ON audit EXECUTE FUNCTION refuse_change();";
 
 /// PostgreSQL's code for a lock that was not had in time.
 const LOCK_NOT_AVAILABLE: &str = "55P03";
@@ -65,8 +73,9 @@ impl Database {
                 // Either saves a second tree for the key, and so a page in every commit.
                 Self::Sqlite(_) => sql
                     .replace("BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY")
-                    .replace("/* clustered */", "WITHOUT ROWID"),
-                Self::Postgres(_) => sql.to_owned(),
+                    .replace("/* clustered */", "WITHOUT ROWID")
+                    .replace(APPEND_ONLY, APPEND_ONLY_SQLITE),
+                Self::Postgres(_) => sql.replace(APPEND_ONLY, APPEND_ONLY_POSTGRES),
             };
             Migration::new(
                 version,

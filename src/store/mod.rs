@@ -2,6 +2,7 @@
 //! method of [`Tx`] in the file of its table.
 
 mod access;
+mod audit;
 mod conversations;
 mod dialect;
 mod error;
@@ -24,6 +25,7 @@ pub use dialect::Database;
 pub use error::{Result, StoreError, outlasting_outages};
 pub use outbox::Parcel;
 pub use runs::{Claim, Lease};
+pub use tasks::Listed;
 
 use self::writer::{Message, Writer};
 use crate::domain::ids::{IdSource, RunId};

@@ -1,6 +1,7 @@
 mod access;
 mod configuration;
 mod decoding;
+mod governed;
 mod harness;
 mod native;
 mod operation;

@@ -70,10 +70,10 @@ impl BuiltinAgent {
         brief: Brief<'a>,
         journal: &'a dyn Journal,
     ) -> (Dialogue<'a>, Desk<'a>) {
-        let Brief { transcript, reader, files, .. } = brief;
+        let Brief { transcript, reader, files, pull_request, .. } = brief;
         let mut dialogue = Dialogue::new(model, role, &self.limits, Some(files), journal);
         dialogue.hear(transcript).await;
-        (dialogue, Desk { reader, files: Some(files), limits: &self.limits })
+        (dialogue, Desk { reader, pull_request, files: Some(files), limits: &self.limits })
     }
 }
 
@@ -96,7 +96,8 @@ impl Runtime for BuiltinAgent {
         journal: &dyn Journal,
     ) -> Result<BuildEnd, RunError> {
         let (model, brief) = (self.model_for(plan)?, Brief { reader: copy.reader(), ..brief });
-        let role = Role { system: prompts::build(plan, leave, &brief).await, tools: catalog::for_build() };
+        let role =
+            Role { system: prompts::build(plan, leave, &brief).await, tools: catalog::for_build(&brief) };
         let (dialogue, desk) = self.open(model, &role, brief, journal).await;
         Build { cap: plan.terms().cap, leave, copy, dialogue, desk }.run(spent).await
     }
@@ -113,7 +114,7 @@ impl Runtime for BuiltinAgent {
         let system =
             system.ok_or_else(|| RunError::Failed("The agent does not scan for secrets.".to_owned()))?;
         let (model, role) = (self.model_for(plan)?, &Role { system, tools: catalog::for_review() });
-        let desk = Desk { reader, files: None, limits: &self.limits };
+        let desk = Desk { reader, pull_request: None, files: None, limits: &self.limits };
         Review { model, role, desk, focus, cap: plan.terms().cap }.run(diff, steers).await
     }
 }

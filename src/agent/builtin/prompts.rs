@@ -124,18 +124,7 @@ fn plan(confirmed: &ConfirmedPlan) -> String {
     for (number, step) in (1..).zip(&plan.steps) {
         let _ = write!(text, "\n{number}. {step}");
     }
-    let files = (!plan.files.is_empty())
-        .then(|| plan.files.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "));
-    let details = [
-        ("Goal", &plan.expected),
-        ("Files", &files),
-        ("Tests", &plan.tests),
-        ("Risks", &plan.risks),
-        ("Security", &plan.security),
-        ("Assumptions", &plan.assumptions),
-        ("Rollback", &plan.rollback),
-    ];
-    for (label, detail) in details {
+    for (label, detail) in plan.notes() {
         if let Some(detail) = detail {
             let _ = write!(text, "\n\n{label}: {detail}");
         }

@@ -3,9 +3,12 @@
 use serde::{Deserialize, Serialize};
 use threadgate_adapter::{MessageId, Quote, UserId};
 
+use super::Work;
+use crate::domain::delivery::Delivery;
 use crate::domain::ids::{PostId, TaskId};
 use crate::domain::letter::Address;
 use crate::domain::plan::{Plan, Terms};
+use crate::domain::policy::Mode;
 use crate::domain::transcript::{Entry, Reply, SentFile};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,10 +23,19 @@ pub enum Job {
     },
     Turn {
         answering: Answering,
-        repo: String,
-        /// Unaccepted work, which is read in place of the base.
-        copy: Option<(TaskId, Terms)>,
+        setting: Setting,
     },
+}
+
+/// What a turn reads, and what comes of a change that it proposes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setting {
+    pub repo: String,
+    pub mode: Mode,
+    /// Unaccepted work, which is read in place of the base.
+    pub copy: Option<Box<Work>>,
+    pub revises: Option<TaskId>,
+    pub pull_request: Option<Box<Delivery>>,
 }
 
 /// The message that a turn's previews show in, and its end replaces.
@@ -41,12 +53,14 @@ pub enum End {
     Asked {
         entries: Vec<Entry>,
         question: String,
+        choices: Vec<String>,
     },
     Proposed {
         entries: Vec<Entry>,
         preface: String,
         plan: Box<Plan>,
-        terms: Box<Terms>,
+        /// `None` in a mode that only offers.
+        terms: Option<Box<Terms>>,
         revises: Option<TaskId>,
     },
 }

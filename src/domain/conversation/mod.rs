@@ -1,8 +1,10 @@
 //! A conversation: its transcript, the one turn that is running, and the requests that wait for theirs.
 
+mod choices;
 mod job;
 mod queue;
 mod request;
+mod settings;
 mod turn;
 
 use std::collections::VecDeque;
@@ -10,19 +12,21 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 use threadgate_adapter::{Message, MessageId, Quote};
 
-pub use job::{Answering, End, Gathered, Job};
+pub use job::{Answering, End, Gathered, Job, Setting};
 pub use request::Request;
 
+use self::choices::Choices;
 use self::queue::Waiting;
 use self::request::Remainder;
 use self::turn::Turn;
 use super::access::{Account, Caller};
-use super::command::Verb;
+use super::command::{Manner, Verb};
 use super::context::Context;
+use super::delivery::{Delivery, Destination};
 use super::excerpt::counted;
 use super::ids::{ConversationId, EntryId, RunId, TaskId};
 use super::plan::Terms;
-use super::policy::{Policy, RepoPolicy};
+use super::policy::{Mode, Policy, RepoPolicy};
 use super::refusal::Refusal;
 use super::run::Report;
 use super::transcript::{Entry, Transcript};
@@ -31,6 +35,11 @@ use super::transcript::{Entry, Transcript};
 pub struct Conversation {
     pub id: ConversationId,
     repo: String,
+    #[serde(default, skip_serializing_if = "RepoIs::is_chosen")]
+    repo_is: RepoIs,
+    /// `None` is the repository's default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    mode: Option<Mode>,
     transcript: Transcript,
     /// The only person who has spoken here, until someone else does.
     alone_with: Option<Account>,
@@ -50,6 +59,27 @@ pub struct Conversation {
     work: Vec<Work>,
     /// The last answer was a question, so a "yes" answers it.
     asked: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    choices: Option<Box<Choices>>,
+    /// The newest delivery that has a pull request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pull_request: Option<Box<Delivery>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+enum RepoIs {
+    /// One of several that fit. Requests wait until someone says which.
+    Undecided,
+    #[default]
+    Chosen,
+    /// Work has begun on it.
+    Locked,
+}
+
+impl RepoIs {
+    fn is_chosen(&self) -> bool {
+        *self == Self::Chosen
+    }
 }
 
 /// What a conversation knows of one of its tasks.
@@ -62,11 +92,11 @@ pub struct Work {
 
 #[derive(Debug)]
 pub enum Input {
-    Asked(Caller, Message),
+    Asked(Caller, Message, Option<Manner>),
     /// The next part of a paste or an album.
     Continued(Caller, Message),
     /// A request to revise a proposal, which its task has allowed.
-    Revise(Request),
+    Revise(Box<Request>),
     /// `by` is `None` for a bot.
     Overheard {
         by: Option<Account>,
@@ -84,10 +114,26 @@ pub enum Input {
         verb: Verb,
         number: Option<u32>,
     },
+    /// Picks a choice, counted from 1, on the card that belongs to this request.
+    Choose {
+        caller: Caller,
+        request: u32,
+        number: usize,
+    },
+    /// Takes up the offer that waits.
+    TakeUp(Caller, Manner),
+    /// With no name, these two only tell what is set.
+    Mode(Caller, Option<String>),
+    Repo(Caller, Option<String>),
+    Delivered {
+        repo: String,
+        delivery: Delivery,
+        note: String,
+    },
     /// `work` is `None` for a task that is not under way.
     TaskChanged {
         task: TaskId,
-        work: Option<Work>,
+        work: Option<Box<Work>>,
         note: Option<String>,
     },
     Run(RunId, Report<End>),
@@ -101,16 +147,19 @@ impl Conversation {
         repo: Option<&str>,
         policy: &Policy,
     ) -> Result<Self, Refusal> {
-        let mut open = policy.repos.iter().filter(|repo| is_open(repo, caller));
-        let repo = match repo {
-            Some(name) => {
-                open.find(|repo| repo.name.eq_ignore_ascii_case(name)).ok_or(Refusal::RepoClosed(name.into()))
-            }
-            None => open.min_by_key(|repo| !repo.is_default_in(&caller.places)).ok_or(Refusal::NoRepoHere),
-        }?;
+        let (repo, repo_is) = match repo {
+            Some(name) => (settings::find_repo(name, caller, policy)?, RepoIs::Chosen),
+            None => match settings::likely_repos(caller, policy)[..] {
+                [] => return Err(Refusal::NoRepoHere),
+                [only] => (only, RepoIs::Chosen),
+                [first, ..] => (first, RepoIs::Undecided),
+            },
+        };
         Ok(Self {
             id,
             repo: repo.name.clone(),
+            repo_is,
+            mode: None,
             transcript: Transcript::new(id, None),
             alone_with: Some(caller.actor.person.account.clone()),
             requests: 0,
@@ -122,6 +171,8 @@ impl Conversation {
             unwanted: None,
             work: Vec::new(),
             asked: false,
+            choices: None,
+            pull_request: None,
         })
     }
 
@@ -133,16 +184,19 @@ impl Conversation {
 
     pub fn step(&mut self, input: Input, context: &mut Context) -> Result<(), Refusal> {
         match input {
-            Input::Asked(caller, message) => {
+            Input::Asked(caller, message, manner) => {
+                self.notice_repo(&caller, &message.text, context);
                 self.admit(&caller, context.policy)?;
-                let request = self.read_request(&caller, message, context)?;
+                let mode = manner.map(|manner| self.mode_for(manner, &caller, context.policy)).transpose()?;
+                let request = Request { mode, ..self.read_request(&caller, message, context)? };
                 self.notice_speaker(&caller.actor.person.account);
+                self.ask_which_repo(&caller, &request, context);
                 self.take(request, context);
             }
             Input::Continued(caller, message) => self.add_part(&caller, message, context)?,
             Input::Revise(mut request) => {
                 self.register(&mut request);
-                self.take(request, context);
+                self.take(*request, context);
             }
             Input::Overheard { by, quote } => {
                 by.inspect(|account| self.notice_speaker(account));
@@ -151,9 +205,22 @@ impl Conversation {
             Input::Edited { by, message, text } => self.edit_queued(&by, &message, text, context)?,
             Input::Deleted(message) => self.delete_queued(&message, context),
             Input::Act { caller, verb, number } => self.act(&caller, verb, number, context)?,
+            Input::Choose { caller, request, number } => self.choose(&caller, request, number, context)?,
+            Input::TakeUp(caller, manner) => self.take_up(&caller, manner, context)?,
+            Input::Mode(caller, name) => self.set_mode(&caller, name.as_deref(), context)?,
+            Input::Repo(caller, name) => self.set_repo(&caller, name.as_deref(), context)?,
+            Input::Delivered { repo, delivery, note } => {
+                if repo == self.repo && matches!(delivery.destination, Destination::PullRequest { .. }) {
+                    self.pull_request = Some(Box::new(delivery));
+                }
+                self.transcript.append(Entry::Note(note), context);
+            }
             Input::TaskChanged { task, work, note } => {
                 self.work.retain(|known| known.task != task);
-                self.work.extend(work);
+                if let Some(work) = work.filter(|work| work.terms.repo == self.repo) {
+                    self.repo_is = RepoIs::Locked;
+                    self.work.push(*work);
+                }
                 self.transcript.extend(note.map(Entry::Note), context);
             }
             Input::Run(run, report) => self.hear_from(run, report, context),
@@ -162,8 +229,9 @@ impl Conversation {
         Ok(())
     }
 
-    pub fn repo(&self) -> &str {
-        &self.repo
+    /// `None` until someone says which.
+    pub fn repo(&self) -> Option<&str> {
+        (self.repo_is != RepoIs::Undecided).then_some(&self.repo)
     }
 
     pub fn head(&self) -> Option<EntryId> {
@@ -176,11 +244,15 @@ impl Conversation {
 
     /// Nothing has been said in it yet.
     pub fn is_blank(&self) -> bool {
-        self.head().is_none() && self.turn.is_none()
+        self.head().is_none() && self.turn.is_none() && self.queue.is_empty()
     }
 
     pub fn is_answering(&self) -> bool {
         self.turn.is_some()
+    }
+
+    pub fn has_queue(&self) -> bool {
+        !self.queue.is_empty()
     }
 
     pub fn awaits_answer(&self) -> bool {
@@ -199,12 +271,14 @@ impl Conversation {
                 format!(" I am writing an answer, with {} queued.", counted(queued as u64, "message"))
             }
         };
-        format!("This conversation is about {}.{activity}", self.repo)
+        self.repo().map_or("No repository is chosen yet.".to_owned(), |repo| {
+            format!("This conversation is about {repo}.{activity}")
+        })
     }
 
-    fn admit(&self, caller: &Caller, policy: &Policy) -> Result<(), Refusal> {
+    fn admit<'p>(&self, caller: &Caller, policy: &'p Policy) -> Result<&'p RepoPolicy, Refusal> {
         let repo = policy.repo(&self.repo).filter(|repo| is_open(repo, caller));
-        repo.map(drop).ok_or_else(|| Refusal::RepoClosed(self.repo.clone()))
+        repo.ok_or_else(|| Refusal::RepoClosed(self.repo.clone()))
     }
 
     fn notice_speaker(&mut self, account: &Account) {

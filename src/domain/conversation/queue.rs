@@ -13,6 +13,7 @@ use crate::domain::context::Context;
 use crate::domain::excerpt::{excerpt, squeeze};
 use crate::domain::ids::{EntryId, PostId};
 use crate::domain::letter::{Content, Letter};
+use crate::domain::policy::RepoPolicy;
 use crate::domain::refusal::Refusal;
 use crate::domain::transcript::Utterance;
 
@@ -31,7 +32,7 @@ impl Conversation {
     /// Starts the request's turn, or queues it behind the one that is running.
     pub(super) fn take(&mut self, request: Request, context: &mut Context) {
         let most = context.policy.limits.queue;
-        if self.turn.is_none() {
+        if self.is_free() && self.queue.is_empty() {
             self.begin_turn(request, None, context);
         } else if self.queue.len() < most {
             self.enqueue(Waiting { request, card: context.id(), recorded: None }, context);
@@ -48,7 +49,7 @@ impl Conversation {
 
     /// Starts the next queued request, if no turn is running.
     pub(super) fn advance(&mut self, context: &mut Context) {
-        if self.turn.is_none()
+        if self.is_free()
             && let Some(next) = self.queue.pop_front()
         {
             next.withdraw(context);
@@ -64,8 +65,7 @@ impl Conversation {
         number: Option<u32>,
         context: &mut Context,
     ) -> Result<(), Refusal> {
-        self.admit(caller, context.policy)?;
-        let role = context.policy.repo(&self.repo).and_then(|repo| repo.role_of(&caller.actor));
+        let role = self.admit(caller, context.policy)?.role_of(&caller.actor);
         let may_touch = |request: &Request| {
             let is_theirs = request.by.person.id == caller.actor.person.id;
             if is_theirs || role >= Some(Role::Approver) { Ok(()) } else { Err(Refusal::NotYours) }
@@ -86,7 +86,7 @@ impl Conversation {
                 may_touch(meant.ok_or(Refusal::NothingTo(verb))?)?;
                 self.stop_turn(&caller.actor.person.name, context);
             }
-            Verb::Steer => {
+            Verb::Steer if self.repo().is_some() => {
                 let waiting = pick(&mut self.queue)?;
                 running.map_or(Ok(()), may_touch)?;
                 waiting.withdraw(context);
@@ -104,16 +104,7 @@ impl Conversation {
                 );
                 self.enqueue(Waiting { card: context.id(), ..waiting }, context);
             }
-            Verb::Confirm
-            | Verb::Accept
-            | Verb::Discard
-            | Verb::Diff
-            | Verb::Details
-            | Verb::Resume
-            | Verb::StartOver
-            | Verb::Allow
-            | Verb::Deny
-            | Verb::Override => return Err(Refusal::NothingTo(verb)),
+            _ => return Err(Refusal::NothingTo(verb)),
         }
         Ok(())
     }
@@ -177,6 +168,22 @@ impl Conversation {
         {
             oldest.close("I could not answer this. Please send it again.".to_owned(), context);
         }
+    }
+
+    /// Requests that waited for a repository were admitted to another.
+    pub(super) fn turn_away_outsiders(&mut self, repo: &RepoPolicy, context: &mut Context) {
+        for waiting in std::mem::take(&mut self.queue) {
+            if repo.narrow(Role::Member, &waiting.request.by.principals).is_some() {
+                self.queue.push_back(waiting);
+            } else {
+                let prefix = context.surfaces.command_prefix(&waiting.request.address.thread.platform);
+                waiting.close(Refusal::RepoClosed(repo.name.clone()).words(prefix), context);
+            }
+        }
+    }
+
+    fn is_free(&self) -> bool {
+        self.turn.is_none() && self.repo().is_some()
     }
 
     fn enqueue(&mut self, waiting: Waiting, context: &mut Context) {

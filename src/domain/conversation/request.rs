@@ -9,7 +9,7 @@ use crate::domain::access::{Account, Caller, Requester};
 use crate::domain::context::Context;
 use crate::domain::ids::TaskId;
 use crate::domain::letter::Address;
-use crate::domain::policy::Limits;
+use crate::domain::policy::{Limits, Mode};
 use crate::domain::refusal::Refusal;
 use crate::domain::transcript::{SentFile, Utterance};
 
@@ -26,6 +26,9 @@ pub struct Request {
     /// The message that holds all of its text, so that editing or deleting that changes it.
     pub(super) message: Option<MessageId>,
     pub(super) revises: Option<TaskId>,
+    /// In place of the conversation's, for this request alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) mode: Option<Mode>,
     /// Until then, more parts may follow.
     pub(super) open_until: Option<Timestamp>,
     /// Its files are on disk, or were given up on.
@@ -33,13 +36,13 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn revision(task: TaskId, by: Requester, address: Address, words: Utterance) -> Self {
-        Self { revises: Some(task), ..Self::new(by, address, words) }
+    pub fn revision(task: TaskId, mode: Mode, by: Requester, address: Address, words: Utterance) -> Self {
+        Self { revises: Some(task), mode: Some(mode), ..Self::new(by, address, words) }
     }
 
-    fn new(by: Requester, address: Address, words: Utterance) -> Self {
-        let (message, revises, open_until) = (None, None, None);
-        Self { number: 0, by, address, words, message, revises, open_until, gathered: false }
+    pub(super) fn new(by: Requester, address: Address, words: Utterance) -> Self {
+        let (message, revises, mode, open_until) = (None, None, None, None);
+        Self { number: 0, by, address, words, message, revises, mode, open_until, gathered: false }
     }
 
     pub(super) fn needs_gathering(&self) -> bool {

@@ -4,11 +4,14 @@
 use serde::{Deserialize, Serialize};
 use threadgate_adapter::Document;
 
-use super::{Answering, Conversation, End, Gathered, Job, Request};
-use crate::domain::command::forward_button;
+use super::choices::Between;
+use super::{Answering, Conversation, End, Gathered, Job, Request, Setting};
+use crate::domain::command::{Manner, forward_button};
 use crate::domain::context::{Context, Effect};
+use crate::domain::excerpt::excerpt;
 use crate::domain::ids::{EntryId, PostId, RunId};
 use crate::domain::letter::{Content, Letter};
+use crate::domain::policy::{Mode, Policy};
 use crate::domain::run::{self, Report};
 use crate::domain::task::Proposal;
 use crate::domain::transcript::Entry;
@@ -48,6 +51,7 @@ impl Conversation {
             words.files.append(&mut steer.words.files);
         }
         turn.request.revises = turn.request.revises.or(steer.revises);
+        turn.request.mode = steer.mode.or(turn.request.mode);
         turn.request.gathered = false;
         self.restart_turn(context);
     }
@@ -109,12 +113,29 @@ impl Conversation {
                 self.transcript.extend(request.revises.map(steers).map(Entry::Note), context);
                 said = Some(self.transcript.append(Entry::Said(request.words.clone()), context));
             }
-            let copy = self.work.last().map(|work| (work.task, work.terms.clone()));
-            Job::Turn { answering, repo: self.repo.clone(), copy }
+            Job::Turn { answering, setting: self.setting(&request, context.policy) }
         };
         let run = context.start(run::Job::Conversation(self.id, Box::new(job)));
         self.asked = false;
+        if self.choices.as_ref().is_some_and(|choices| matches!(choices.between, Between::Answers(_))) {
+            self.close_choices(None, context);
+        }
         self.turn = Some(Turn { request, run, answer, said });
+    }
+
+    fn setting(&self, request: &Request, policy: &Policy) -> Setting {
+        // A request's mode that is not allowed after all must not fall back to a bolder one.
+        let mode = policy.repo(&self.repo).map_or(Mode::Ask, |repo| match request.mode {
+            Some(mode) if !repo.modes.contains(&mode) => Mode::Ask,
+            wish => repo.mode(wish.or(self.mode)),
+        });
+        Setting {
+            repo: self.repo.clone(),
+            mode,
+            copy: self.work.last().filter(|_| !mode.works_in_place()).cloned().map(Box::new),
+            revises: request.revises,
+            pull_request: self.pull_request.clone(),
+        }
     }
 
     fn finish(&mut self, turn: Turn, end: End, context: &mut Context) {
@@ -128,10 +149,13 @@ impl Conversation {
                 self.end_with(&turn, Content::Answer { markdown: reply.text.clone(), buttons }, context);
                 self.transcript.append(Entry::Reply(reply), context);
             }
-            End::Asked { entries, question } => {
+            End::Asked { entries, question, choices } => {
                 self.asked = true;
                 self.transcript.extend(entries, context);
                 self.end_with(&turn, Content::Answer { markdown: question, buttons: Vec::new() }, context);
+                if !choices.is_empty() {
+                    self.offer(&turn.request, Between::Answers(choices), context);
+                }
             }
             End::Proposed { entries, preface, plan, terms, revises } => {
                 self.transcript.extend(entries, context);
@@ -140,7 +164,15 @@ impl Conversation {
                     _ => Content::Answer { markdown: preface, buttons: Vec::new() },
                 };
                 self.end_with(&turn, content, context);
-                context.effects.push(Effect::Propose(Proposal {
+                let Some(terms) = terms else {
+                    let repo = context.policy.repo(&self.repo);
+                    let is_allowed =
+                        |manner: &Manner| repo.is_some_and(|repo| manner.mode_in(repo).is_some());
+                    let manners = [Manner::Plan, Manner::Do].into_iter().filter(is_allowed).collect();
+                    let title = excerpt(&plan.title, 200);
+                    return self.offer(&turn.request, Between::Manners { title, manners }, context);
+                };
+                context.effects.push(Effect::Propose(Box::new(Proposal {
                     conversation: self.id,
                     by: turn.request.by,
                     address: turn.request.address,
@@ -148,7 +180,7 @@ impl Conversation {
                     terms: *terms,
                     revises: turn.request.revises.or(revises),
                     after: self.head(),
-                }));
+                })));
             }
         }
     }

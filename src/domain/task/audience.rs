@@ -8,15 +8,19 @@ use threadgate_adapter::ThreadKind;
 use super::Task;
 use crate::domain::access::{Account, Principal, Requester, Role, Roster};
 use crate::domain::context::Context;
+use crate::domain::ids::TaskId;
 use crate::domain::policy::RepoPolicy;
 
 /// No more approvers than this are mentioned or sent a copy.
 const MOST_ASKED: usize = 10;
 
-/// The approvers and admins, from the file and from grants, as they stand now.
+/// What a task's step knows of others, as they stand now.
 #[derive(Clone, Debug, Default)]
 pub struct Directory {
+    /// The approvers and admins, from the file and from grants.
     pub roster: Roster,
+    /// The task that is working in the repository's own files, if this one wants them.
+    pub occupant: Option<TaskId>,
     /// Known for those who have spoken to the bot.
     pub names: BTreeMap<Account, String>,
 }

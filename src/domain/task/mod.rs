@@ -1,29 +1,38 @@
-//! A task, from its first proposal to its branch.
+//! A task, from its first proposal to its delivery.
 
+mod accept;
 mod audience;
 mod cards;
 mod decide;
+mod description;
 mod job;
+mod pauses;
+mod phase;
+mod proposal;
 mod steer;
 mod work;
+
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use threadgate_adapter::{Thread, ThreadKind};
 
 pub use audience::Directory;
-pub use job::{End, Job, Pause};
+pub use job::{End, Job, Pause, Revert, Ruling};
+pub use phase::Legacy;
+pub use proposal::Proposal;
 
 use self::cards::Card;
+use self::phase::{Ending, Phase, Shown, Stage, names};
 use self::steer::HeldSteer;
 use super::access::{Account, Actor, Caller, Person, Requester, Role};
-use super::approval::{AcceptedChange, Approval, Ballot, ConfirmedPlan};
+use super::audit::{Audit, Event};
 use super::command::{Action, Target, Verb};
 use super::context::{Context, Effect};
 use super::conversation::{self, Work};
 use super::excerpt::excerpt;
 use super::ids::{ConversationId, EntryId, RunId, TaskId};
 use super::letter::Address;
-use super::outcome::Outcome;
 use super::plan::{Plan, Terms, Usage};
 use super::policy::Policy;
 use super::refusal::Refusal;
@@ -39,6 +48,8 @@ pub struct Task {
     requester: Requester,
     plan: Plan,
     terms: Terms,
+    /// How this revision differs from the last.
+    changes: Option<String>,
     phase: Phase,
     card: Card,
     /// The number of the card that shows the plan, which is its revision.
@@ -52,84 +63,35 @@ pub struct Task {
     /// The entry of the conversation that its own transcript branches from.
     root: Option<EntryId>,
     transcript: Transcript,
+    effort: Effort,
+    steers: Steers,
+    held: Vec<HeldSteer>,
+}
+
+/// What its runs have done so far.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Effort {
+    steps: u64,
     spent: Usage,
     /// What counts against the cap: all that was spent since it was last raised.
     counted: Usage,
-    /// Steers that the agent gets at its next step.
+    /// How often failed checks went back to the agent since a person last stepped in.
+    repairs: u32,
+    has_copy: bool,
+    /// Allow for this task was pressed.
+    is_trusted: bool,
+    artifacts: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Steers {
+    /// The agent gets these at its next step.
     unheard: Vec<Utterance>,
-    held: Vec<HeldSteer>,
-    /// The newest steer, as the card acknowledges it.
-    last_steer: Option<String>,
+    /// The latest that it got. A review judges the work by them too.
+    heard: Vec<String>,
+    /// The newest, as the card acknowledges it.
+    last: Option<String>,
     forwarded: Vec<EntryId>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-enum Phase {
-    Proposed(Ballot),
-    Working {
-        plan: ConfirmedPlan,
-        run: RunId,
-        stage: Stage,
-        activity: Option<String>,
-    },
-    /// Stop was pressed, and the run has not yet said that it is over.
-    Stopping {
-        plan: ConfirmedPlan,
-        run: RunId,
-        by: Person,
-    },
-    Paused {
-        plan: ConfirmedPlan,
-        why: Pause,
-    },
-    Ready {
-        plan: ConfirmedPlan,
-        review: Review,
-    },
-    Delivering {
-        accepted: AcceptedChange,
-        review: Review,
-        run: RunId,
-    },
-    Closed(Ending),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-enum Stage {
-    /// Removing the old copy, to start over.
-    Clearing,
-    Building,
-    Checking,
-}
-
-/// A result, and what people have said about it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Review {
-    outcome: Outcome,
-    ballot: Ballot,
-    /// The admin who allowed Accept despite a failed check, and their reason.
-    overridden: Option<(Person, String)>,
-    /// Why the last Accept did not go through.
-    undelivered: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-enum Ending {
-    Dropped(Person),
-    Discarded(Person),
-    Delivered { branch: String, approval: Approval },
-}
-
-#[derive(Clone, Debug)]
-pub struct Proposal {
-    pub conversation: ConversationId,
-    pub by: Requester,
-    pub address: Address,
-    pub plan: Plan,
-    pub terms: Terms,
-    pub revises: Option<TaskId>,
-    /// The conversation's newest entry.
-    pub after: Option<EntryId>,
 }
 
 #[derive(Debug)]
@@ -138,6 +100,10 @@ pub enum Input {
     Act(Box<Decision>),
     /// Show the card again, to this person.
     Show(Caller),
+    /// Propose undoing it, in this conversation of the caller's.
+    Revert(Caller, ConversationId),
+    /// The time for a reminder has come.
+    Remind,
     Run(RunId, Report<End>),
 }
 
@@ -162,33 +128,6 @@ pub enum Reply {
 }
 
 impl Task {
-    pub fn propose(id: TaskId, proposal: Proposal, directory: &Directory, context: &mut Context) -> Self {
-        let mut task = Self {
-            id,
-            conversation: proposal.conversation,
-            address: proposal.address,
-            requester: proposal.by,
-            plan: proposal.plan,
-            terms: proposal.terms,
-            phase: Phase::Proposed(Ballot::default()),
-            card: Card::default(),
-            revision: 0,
-            cards: 0,
-            results: 0,
-            deciders: Vec::new(),
-            root: proposal.after,
-            transcript: Transcript::new(proposal.conversation, Some(id)),
-            spent: Usage::default(),
-            counted: Usage::default(),
-            unheard: Vec::new(),
-            held: Vec::new(),
-            last_steer: None,
-            forwarded: Vec::new(),
-        };
-        task.offer_revision(directory, context);
-        task
-    }
-
     pub fn step(
         &mut self,
         input: Input,
@@ -199,10 +138,17 @@ impl Task {
         let reply = match input {
             Input::Revise(proposal) => self.revise(*proposal, directory, context).map(|()| Reply::Done),
             Input::Act(decision) => self.decide(*decision, directory, context),
-            Input::Show(caller) => self.role_of(&caller, context).map(|_| {
+            Input::Show(caller) => self.role_of(&caller, context.policy).map(|_| {
                 self.show_again(&caller.address, context);
                 Reply::Done
             }),
+            Input::Revert(caller, conversation) => {
+                self.revert(&caller, conversation, context).map(|()| Reply::Done)
+            }
+            Input::Remind => {
+                self.remind(context);
+                Ok(Reply::Done)
+            }
             Input::Run(run, report) => Ok(self.hear_from(run, report, directory, context)),
         }?;
         if self.work() != before {
@@ -215,6 +161,10 @@ impl Task {
         self.transcript.head()
     }
 
+    pub fn terms(&self) -> &Terms {
+        &self.terms
+    }
+
     /// Names its newest card.
     pub fn target(&self) -> Target {
         Target::Task(self.id, Some(self.card.number))
@@ -222,37 +172,16 @@ impl Task {
 
     /// What has been spent against the cap.
     pub fn counted(&self) -> Usage {
-        self.counted
+        self.effort.counted
+    }
+
+    /// Whether there is work that a fresh copy would lack.
+    pub fn has_copy(&self) -> bool {
+        self.effort.has_copy
     }
 
     pub fn title(&self) -> String {
         excerpt(&self.plan.title, 120)
-    }
-
-    pub fn is_open(&self) -> bool {
-        !matches!(self.phase, Phase::Closed(_))
-    }
-
-    pub fn is_running(&self) -> bool {
-        matches!(self.phase, Phase::Working { .. })
-    }
-
-    pub fn is_proposed(&self) -> bool {
-        matches!(self.phase, Phase::Proposed(_))
-    }
-
-    /// Whether a person has to do something next.
-    pub fn is_waiting(&self) -> bool {
-        matches!(self.phase, Phase::Proposed(_) | Phase::Paused { .. } | Phase::Ready { .. })
-    }
-
-    /// Whether the agent waits for words, which may well be "yes".
-    pub fn has_asked(&self) -> bool {
-        matches!(self.phase, Phase::Paused { why: Pause::Question(_), .. })
-    }
-
-    pub fn holds_steer(&self) -> bool {
-        !self.held.is_empty()
     }
 
     /// The people who may find it from their DM.
@@ -270,6 +199,12 @@ impl Task {
         self.role_in_repo(actor, policy).is_some()
     }
 
+    /// The caller's role in the task's repository, if they can see the task at all.
+    pub fn role_of(&self, caller: &Caller, policy: &Policy) -> Result<Role, Refusal> {
+        let role = self.role_in_repo(&caller.actor, policy);
+        role.filter(|_| self.is_visible_to(caller)).ok_or(Refusal::NoSuchTask(self.id))
+    }
+
     /// Work on a repository that has left the configuration can still be stopped and discarded.
     fn role_in_repo(&self, actor: &Actor, policy: &Policy) -> Option<Role> {
         policy.repo(&self.terms.repo).map_or(Some(actor.role), |repo| repo.role_of(actor))
@@ -282,77 +217,25 @@ impl Task {
                 && self.people().any(|known| *known == caller.actor.person.account)
     }
 
-    /// Completes the sentence "T12 …".
-    pub fn standing(&self) -> String {
-        match &self.phase {
-            Phase::Proposed(_) => "is waiting for Confirm".to_owned(),
-            Phase::Working { plan, .. } => {
-                format!("is running, confirmed by {}", names(plan.approval().by()))
-            }
-            Phase::Stopping { .. } => "is stopping".to_owned(),
-            Phase::Paused { why, .. } => match why {
-                Pause::Stopped { by } => format!("was stopped by {by}, and can be resumed"),
-                Pause::Question(_) => "is waiting for an answer to its question".to_owned(),
-                Pause::Interrupted { .. } => "was interrupted, and can be resumed".to_owned(),
-                Pause::StepLimit => "is paused at its step limit".to_owned(),
-                Pause::CapReached => "is waiting for an admin to raise its cap".to_owned(),
-                Pause::Failed(_) => "could not go on, and can be retried".to_owned(),
-            },
-            Phase::Ready { review, .. } if review.may_be_accepted() => "is waiting for Accept".to_owned(),
-            Phase::Ready { review, .. } if review.has_failed() => "failed its checks".to_owned(),
-            Phase::Ready { .. } => "has finished, with nothing to accept".to_owned(),
-            Phase::Delivering { accepted, .. } => {
-                format!("was accepted by {}", names(accepted.approval().by()))
-            }
-            Phase::Closed(Ending::Dropped(by)) => format!("was dropped by {}", by.name),
-            Phase::Closed(Ending::Discarded(by)) => format!("was discarded by {}", by.name),
-            Phase::Closed(Ending::Delivered { branch, approval }) => {
-                format!("was accepted by {}, and is on the branch {branch}", names(approval.by()))
-            }
-        }
-    }
-
-    /// Who has approved the current card so far.
-    fn voters(&self) -> &[Person] {
-        match &self.phase {
-            Phase::Proposed(ballot) | Phase::Ready { review: Review { ballot, .. }, .. } => ballot.voters(),
-            Phase::Working { .. }
-            | Phase::Stopping { .. }
-            | Phase::Paused { .. }
-            | Phase::Delivering { .. }
-            | Phase::Closed(_) => &[],
-        }
-    }
-
     fn work(&self) -> Option<Work> {
         (self.is_open() && !self.is_proposed()).then(|| Work {
             task: self.id,
-            running: self.is_running(),
+            running: self.is_running() && self.terms.has_agent(),
             terms: self.terms.clone(),
         })
     }
 
     /// The note goes into the conversation's transcript, so that later turns know what happened.
     fn tell_conversation(&self, note: Option<String>, context: &mut Context) {
-        let input = conversation::Input::TaskChanged { task: self.id, work: self.work(), note };
+        let input = conversation::Input::TaskChanged { task: self.id, work: self.work().map(Box::new), note };
         context.effects.push(Effect::Tell(self.conversation, input));
     }
 
     fn note_standing(&self, context: &mut Context) {
         self.tell_conversation(Some(format!("{} {}.", self.id, self.standing())), context);
     }
-}
 
-impl Review {
-    fn has_failed(&self) -> bool {
-        self.outcome.failed_checks().next().is_some() && self.overridden.is_none()
+    fn audit(&self, by: Option<&Person>, event: Event, detail: String, context: &mut Context) {
+        context.audit(Audit { by: by.cloned(), task: Some(self.id), event, detail });
     }
-
-    fn may_be_accepted(&self) -> bool {
-        self.outcome.change.is_some() && !self.has_failed()
-    }
-}
-
-fn names(people: &[Person]) -> String {
-    people.iter().map(|person| person.name.as_str()).collect::<Vec<_>>().join(" and ")
 }

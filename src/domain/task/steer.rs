@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::audience::Needs;
 use super::cards::Card;
-use super::{Directory, Pause, Phase, Task};
+use super::{Directory, Pause, Phase, Ruling, Stage, Task};
 use crate::domain::access::{Caller, Role};
 use crate::domain::command::{Target, Verb};
 use crate::domain::context::{Context, Effect};
@@ -26,6 +26,7 @@ impl Task {
     pub(super) fn check_steerable(&self) -> Result<(), Refusal> {
         match self.phase {
             Phase::Delivering { .. } | Phase::Closed(_) => Err(self.not_now()),
+            _ if !self.terms.has_agent() => Err(Refusal::NoAgent(self.id)),
             Phase::Proposed(_)
             | Phase::Working { .. }
             | Phase::Stopping { .. }
@@ -44,21 +45,24 @@ impl Task {
         context: &mut Context,
     ) -> Result<(), Refusal> {
         self.check_steerable()?;
-        if forwarded.is_some_and(|entry| self.forwarded.contains(&entry)) {
+        if forwarded.is_some_and(|entry| self.steers.forwarded.contains(&entry)) {
             return Err(Refusal::AlreadySent(self.id));
         }
-        if self.held.len() + self.unheard.len() >= context.policy.limits.queue.max(1) {
+        if self.held.len() + self.steers.unheard.len() >= context.policy.limits.queue.max(1) {
             return Err(Refusal::TooManySteers(self.id));
         }
-        self.forwarded.extend(forwarded);
+        self.steers.forwarded.extend(forwarded);
 
         if self.is_proposed() {
             self.acknowledge(&words);
             self.redraw_card(context);
             let is_here = caller.address.thread == self.address.thread;
             let address = if is_here { caller.address.clone() } else { self.address.clone() };
-            let request = Request::revision(self.id, (&caller.actor).into(), address, words);
-            context.effects.push(Effect::Tell(self.conversation, conversation::Input::Revise(request)));
+            let request =
+                Request::revision(self.id, self.terms.mode(), (&caller.actor).into(), address, words);
+            context
+                .effects
+                .push(Effect::Tell(self.conversation, conversation::Input::Revise(Box::new(request))));
         } else if role >= Role::Approver {
             self.pass_on(words, directory, context);
         } else {
@@ -78,10 +82,10 @@ impl Task {
         directory: &Directory,
         context: &mut Context,
     ) -> Result<(), Refusal> {
-        let newest = self.held.last().ok_or(Refusal::SteerDecided)?.card.number;
+        let newest = self.held.last().ok_or(Refusal::AlreadyDecided)?.card.number;
         let card = card.ok_or(Refusal::NameTheCard(verb, Target::Task(self.id, Some(newest))))?;
         let position =
-            self.held.iter().position(|held| held.card.number == card).ok_or(Refusal::SteerDecided)?;
+            self.held.iter().position(|held| held.card.number == card).ok_or(Refusal::AlreadyDecided)?;
         self.check_steerable()?;
         let held = self.held.remove(position);
         let decided = if verb == Verb::Allow { "Allowed" } else { "Denied" };
@@ -102,10 +106,17 @@ impl Task {
     fn pass_on(&mut self, words: Utterance, directory: &Directory, context: &mut Context) {
         let done = if self.has_asked() { "Answered" } else { "Steered" };
         let closing = format!("{done} by {}, {}.", words.author, context.clock(context.now));
-        let resting = match &self.phase {
+        let resting = match self.phase.clone() {
             // No steer widens the cap, so there the words wait for an admin.
             Phase::Paused { why: Pause::CapReached, .. } => None,
-            Phase::Paused { plan, .. } | Phase::Ready { plan, .. } => Some(plan.clone()),
+            // The copy must be in order before the agent works in it.
+            Phase::Paused { plan, stage: stage @ (Stage::Clearing | Stage::Rebasing { .. }), .. } => {
+                Some((plan, stage, None))
+            }
+            Phase::Paused { plan, why: Pause::Leave { .. }, .. } => {
+                Some((plan, Stage::Building, Some(Ruling::Denied)))
+            }
+            Phase::Paused { plan, .. } | Phase::Ready { plan, .. } => Some((plan, Stage::Building, None)),
             Phase::Proposed(_)
             | Phase::Working { .. }
             | Phase::Stopping { .. }
@@ -113,10 +124,11 @@ impl Task {
             | Phase::Closed(_) => None,
         };
         self.acknowledge(&words);
-        self.unheard.push(words);
+        self.steers.unheard.push(words);
         match resting {
-            Some(plan) => {
-                let phase = self.build(plan, context);
+            Some((plan, stage, ruling)) => {
+                self.effort.repairs = 0;
+                let phase = self.enter(plan, stage, ruling, context);
                 self.replace_card(&closing, phase, None, directory, context);
             }
             None => self.redraw_card(context),
@@ -125,6 +137,6 @@ impl Task {
 
     fn acknowledge(&mut self, words: &Utterance) {
         let did = if self.has_asked() { "answered" } else { "steered" };
-        self.last_steer = Some(format!("{} {did}: {}", words.author, excerpt(&words.text, 120)));
+        self.steers.last = Some(format!("{} {did}: {}", words.author, excerpt(&words.text, 120)));
     }
 }

@@ -1,18 +1,21 @@
 //! Starting a task's runs, and what follows when they report.
 
-use threadgate_adapter::Document;
-use threadgate_adapter::document::Span;
+use threadgate_adapter::Quote;
 
-use super::audience::Needs;
-use super::{Directory, End, Ending, Job, Pause, Phase, Reply, Review, Stage, Task, cards, names};
-use crate::domain::access::Role;
-use crate::domain::approval::{Ballot, ConfirmedPlan};
+use super::{Directory, End, Ending, Job, Pause, Phase, Reply, Ruling, Stage, Task, cards};
+use crate::domain::approval::ConfirmedPlan;
 use crate::domain::context::Context;
+use crate::domain::excerpt::excerpt;
 use crate::domain::ids::RunId;
 use crate::domain::letter::Letter;
-use crate::domain::outcome::Outcome;
+use crate::domain::outcome::{Outcome, Paths};
+use crate::domain::policy::Mode;
 use crate::domain::run::{self, Progress, Report};
 use crate::domain::transcript::Entry;
+
+const MOST_STEERS_REVIEWED: usize = 10;
+const REPAIR: &str = "A check failed, and its output is above. Mend the cause within the plan. Do not weaken the \
+                      check. If the failure has nothing to do with your change, say so and finish.";
 
 impl Task {
     pub(super) fn start(&self, job: Job, context: &mut Context) -> RunId {
@@ -30,21 +33,41 @@ impl Task {
     }
 
     pub(super) fn build(&mut self, plan: ConfirmedPlan, context: &mut Context) -> Phase {
-        self.hand_over_steers(context);
-        let run = self.start(Job::Build(plan.clone()), context);
-        Phase::Working { plan, run, stage: Stage::Building, activity: None }
+        self.enter(plan, Stage::Building, None, context)
     }
 
-    pub(super) fn start_over(&mut self, plan: ConfirmedPlan, context: &mut Context) -> Phase {
-        self.last_steer = None;
-        self.unheard.clear();
-        self.begin_transcript(context);
-        Phase::Working {
-            plan,
-            run: self.start(Job::RemoveCopy, context),
-            stage: Stage::Clearing,
-            activity: None,
-        }
+    /// Starts the stage's run.
+    pub(super) fn enter(
+        &mut self,
+        plan: ConfirmedPlan,
+        stage: Stage,
+        ruling: Option<Ruling>,
+        context: &mut Context,
+    ) -> Phase {
+        let confirmed = plan.clone();
+        let job = match stage.clone() {
+            Stage::Clearing => Job::RemoveCopy,
+            Stage::Rebasing { sealed, .. } => Job::Rebase { plan, sealed },
+            // Making a revert's copy is all of its work.
+            Stage::Building if !self.terms.has_agent() => {
+                return self.enter(plan, Stage::Checking { summary: String::new() }, ruling, context);
+            }
+            Stage::Building => {
+                self.hand_over_steers(context);
+                Job::Build {
+                    plan,
+                    asks_first: self.terms.mode() == Mode::Direct && !self.effort.is_trusted,
+                    ruling,
+                }
+            }
+            Stage::Checking { summary } => {
+                Job::Check { plan, summary, may_repair: self.may_repair(context), ruling }
+            }
+            Stage::Reviewing(outcome) => {
+                Job::Review { plan, outcome: *outcome, steers: self.steers.heard.clone() }
+            }
+        };
+        Phase::Working { plan: confirmed, stage, run: self.start(job, context), activity: None }
     }
 
     pub(super) fn close(&mut self, ending: Ending, closing: &str, context: &mut Context) {
@@ -66,64 +89,50 @@ impl Task {
         directory: &Directory,
         context: &mut Context,
     ) -> Reply {
-        match (self.phase.clone(), report) {
-            (_, Report::Ended(End::Diffed { to, file })) => {
-                let letter = match file {
-                    Ok(file) => Letter::file(context.id(), &to, format!("The diff of {}", self.id), file),
-                    Err(cause) => Letter::notice(
-                        context.id(),
-                        &to,
-                        Document::text(format!("I could not make the diff. {cause}")),
-                    ),
-                };
-                context.send(letter);
-            }
-            (
-                Phase::Working { run: current, .. } | Phase::Stopping { run: current, .. },
-                Report::Step(progress),
-            ) if current == run => {
-                return Reply::Steers(self.record(progress, context));
-            }
-            (Phase::Working { plan, run: current, .. }, report) if current == run => {
-                self.follow(plan, report, directory, context);
-            }
-            (Phase::Stopping { plan, run: current, by }, _) if current == run => {
-                self.pause(plan, Pause::Stopped { by: by.name }, directory, context);
-            }
-            (Phase::Delivering { accepted, run: current, .. }, Report::Ended(End::Delivered { branch }))
-                if current == run =>
-            {
-                let approval = accepted.approval().clone();
-                let (by, at) = (names(approval.by()), context.clock(approval.at()));
-                // An approver's copy of the card is all that they see of it.
-                let closing = format!("Delivered as {branch}. Accepted by {by}, {at}.");
-                let spans = vec![
-                    Span::bold(format!("{} is delivered", self.id)),
-                    Span::plain(format!(" to {} as the branch ", self.terms.repo)),
-                    Span::code(&branch),
-                ];
-                self.close(Ending::Delivered { branch, approval }, &closing, context);
-                self.announce(spans, context);
-            }
-            (Phase::Delivering { accepted, review, run: current }, Report::Failed(cause))
-                if current == run =>
-            {
-                let review = Review { ballot: Ballot::default(), undelivered: Some(cause), ..review };
-                let phase = Phase::Ready { plan: accepted.plan().clone(), review };
-                self.replace_card("The delivery failed.", phase, Some(Needs::Votes), directory, context);
-            }
-            // The task has moved on from that run.
-            _ => {}
+        let is_current = matches!(
+            self.phase,
+            Phase::Working { run: current, .. } | Phase::Stopping { run: current, .. } | Phase::Delivering { run: current, .. }
+                if current == run
+        );
+        match report {
+            Report::Ended(End::RevertDrafted(revert, terms)) => self.propose_revert(*revert, terms, context),
+            _ if !is_current => {}
+            Report::Step(progress) => return Reply::Steers(self.record(progress, context)),
+            report => match self.phase.clone() {
+                Phase::Working { plan, stage, .. } => self.follow(plan, stage, report, directory, context),
+                Phase::Stopping { plan, stage, by, .. } => {
+                    self.rest(plan, stage, Pause::Stopped { by: by.name }, directory, context);
+                }
+                Phase::Delivering { accepted, shown, .. } => {
+                    self.hear_of_delivery(accepted, shown, report, directory, context);
+                }
+                Phase::Proposed(_) | Phase::Paused { .. } | Phase::Ready { .. } | Phase::Closed(_) => {}
+            },
         }
         Reply::Done
     }
 
+    /// What checks and reviews wrote is quoted, since code and models wrote it.
+    pub(super) fn tell_agent(&mut self, outcome: &Outcome, note: String, context: &mut Context) {
+        let checks = outcome.failed_checks().map(|check| (cards::verdict(check, outcome), &check.output));
+        let findings =
+            outcome.findings.iter().map(|finding| (format!("Review ({})", finding.label()), &finding.text));
+        let quotes: Vec<_> =
+            checks.chain(findings).map(|(author, text)| Quote { author, text: text.clone() }).collect();
+        self.transcript.extend((!quotes.is_empty()).then_some(Entry::Overheard(quotes)), context);
+        self.transcript.append(Entry::Note(note), context);
+    }
+
     /// Stores a step, and gives the steers that came in during it.
     fn record(&mut self, progress: Progress, context: &mut Context) -> Vec<Entry> {
+        self.effort.steps +=
+            progress.entries.iter().filter(|entry| matches!(entry, Entry::Reply(_))).count() as u64;
+        self.effort.has_copy |= !progress.entries.is_empty();
+        self.effort.spent += progress.usage;
+        self.effort.counted += progress.usage;
         self.transcript.extend(progress.entries, context);
-        self.spent += progress.usage;
-        self.counted += progress.usage;
         for upload in progress.artifacts {
+            self.effort.artifacts.insert(upload.name.clone());
             let letter = Letter::file(context.id(), &self.address, format!("From {}", self.id), upload);
             context.send(letter.within(self.conversation));
         }
@@ -137,65 +146,76 @@ impl Task {
     }
 
     fn hand_over_steers(&mut self, context: &mut Context) -> Vec<Entry> {
-        let steers: Vec<_> = self.unheard.drain(..).map(Entry::Said).collect();
+        let heard = &mut self.steers.heard;
+        heard.extend(self.steers.unheard.iter().map(|words| excerpt(&words.text, 1000)));
+        heard.drain(..heard.len().saturating_sub(MOST_STEERS_REVIEWED));
+        let steers: Vec<_> = self.steers.unheard.drain(..).map(Entry::Said).collect();
         self.transcript.extend(steers.iter().cloned(), context);
         steers
+    }
+
+    fn may_repair(&self, context: &Context) -> bool {
+        self.terms.has_agent()
+            && self.effort.repairs < context.policy.limits.repairs
+            && !self.terms.cap.is_reached_by(self.effort.counted)
     }
 
     /// Goes on from a run of the working phase that is over.
     fn follow(
         &mut self,
         plan: ConfirmedPlan,
+        stage: Stage,
         report: Report<End>,
         directory: &Directory,
         context: &mut Context,
     ) {
-        let is_steered = !self.unheard.is_empty();
-        self.phase = match report {
-            Report::Ended(End::CopyRemoved) => self.build(plan, context),
-            Report::Ended(End::Built { .. } | End::Checked(_) | End::Paused(Pause::Question(_)))
-                if is_steered =>
-            {
-                self.build(plan, context)
-            }
-            Report::Ended(End::Built { summary }) => {
-                let run = self.start(Job::Check { plan: plan.clone(), summary }, context);
-                Phase::Working { plan, run, stage: Stage::Checking, activity: None }
-            }
-            Report::Ended(End::Checked(outcome)) => return self.present(plan, outcome, directory, context),
-            Report::Ended(End::Paused(why)) => return self.pause(plan, why, directory, context),
-            Report::Failed(cause) => return self.pause(plan, Pause::Failed(cause), directory, context),
-            Report::Step(_)
-            | Report::Cancelled
-            | Report::Ended(End::Delivered { .. } | End::Diffed { .. }) => return,
+        let end = match report {
+            Report::Ended(end) => end,
+            Report::Failed(cause) => End::Paused(Pause::Failed(cause)),
+            Report::Step(_) | Report::Cancelled => return,
         };
+        let is_steered = !self.steers.unheard.is_empty();
+        let next = match (end, stage) {
+            (End::CopyRemoved, _) => Stage::Building,
+            (
+                End::Built { .. } | End::Checked(_) | End::Reviewed(_) | End::Paused(Pause::Question { .. }),
+                _,
+            ) if is_steered => Stage::Building,
+            (End::Built { summary }, _) => Stage::Checking { summary },
+            (End::Checked(outcome), _) if self.terms.works_in_place() => {
+                return self.finish_in_place(&outcome, context);
+            }
+            (End::Checked(outcome), _) if outcome.is_repairable() && self.may_repair(context) => {
+                self.effort.repairs += 1;
+                self.tell_agent(&outcome, REPAIR.to_owned(), context);
+                Stage::Building
+            }
+            (End::Checked(outcome), _) if outcome.change.is_some() && self.terms.has_agent() => {
+                Stage::Reviewing(outcome)
+            }
+            (End::Checked(outcome) | End::Reviewed(outcome), _) => {
+                return self.present(plan, outcome, directory, context);
+            }
+            (End::Rebased { conflicts }, Stage::Rebasing { summary, .. }) if conflicts.is_empty() => {
+                Stage::Checking { summary }
+            }
+            (End::Rebased { conflicts }, stage) => {
+                let files = Paths::from_iter(conflicts).to_string();
+                if !self.terms.has_agent() {
+                    let why = Pause::Failed(format!("The revert conflicts with the newer base in {files}."));
+                    return self.rest(plan, stage, why, directory, context);
+                }
+                let note = format!(
+                    "Your work was moved to a newer base, and conflicts with it in {files:?}. Resolve each \
+                     conflict so that both sides keep their intent, and remove the markers."
+                );
+                self.transcript.append(Entry::Note(note), context);
+                Stage::Building
+            }
+            (End::Paused(why), stage) => return self.rest(plan, stage, why, directory, context),
+            (End::BaseCompared(_) | End::Delivered(_) | End::RevertDrafted(..), _) => return,
+        };
+        self.phase = self.enter(plan, next, None, context);
         self.show_progress(context);
-    }
-
-    fn present(
-        &mut self,
-        plan: ConfirmedPlan,
-        outcome: Outcome,
-        directory: &Directory,
-        context: &mut Context,
-    ) {
-        let facts = cards::facts(&outcome);
-        let failures: String = outcome
-            .failed_checks()
-            .map(|check| format!("\n\nOutput of `{}`:\n{}", check.command, check.output))
-            .collect();
-        self.transcript.append(Entry::Note(format!("The result was shown: {facts}.{failures}")), context);
-        self.results += 1;
-        let review = Review { outcome, ballot: Ballot::default(), overridden: None, undelivered: None };
-        self.replace_card("Finished.", Phase::Ready { plan, review }, Some(Needs::Votes), directory, context);
-        let note = format!("{} {}: {facts}. Your tools now read its copy.", self.id, self.standing());
-        self.tell_conversation(Some(note), context);
-    }
-
-    fn pause(&mut self, plan: ConfirmedPlan, why: Pause, directory: &Directory, context: &mut Context) {
-        let needs = Needs::OneOf(if why == Pause::CapReached { Role::Admin } else { Role::Approver });
-        let closing = if matches!(why, Pause::Stopped { .. }) { "Stopped." } else { "Paused." };
-        self.replace_card(closing, Phase::Paused { plan, why }, Some(needs), directory, context);
-        self.note_standing(context);
     }
 }

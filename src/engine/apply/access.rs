@@ -7,7 +7,8 @@ use super::{Applied, Applier};
 use crate::config::check_principal;
 use crate::domain::access::{Account, Actor, Caller, Person, Principal, Role};
 use crate::domain::admission::{self, AccessRequest};
-use crate::domain::context::{Audit, Surfaces};
+use crate::domain::audit::Audit;
+use crate::domain::context::Surfaces;
 use crate::domain::excerpt::excerpt;
 use crate::domain::refusal::Refusal;
 
@@ -75,16 +76,9 @@ impl Applier<'_> {
         let request = AccessRequest::parse(text, self.rules.platforms.command_prefix(&thread.platform))?;
         let (file, grants) = (&self.rules.policy.roster, self.tx.grants().await?);
         match request {
-            AccessRequest::List if thread.kind == ThreadKind::Direct => {
-                self.tell(&caller.address, admission::listing(file, &grants)).await
-            }
             AccessRequest::List => {
-                self.tell(
-                    &caller.actor.person.account.direct_thread().into(),
-                    admission::listing(file, &grants),
-                )
-                .await?;
-                self.tell(&caller.address, Document::text("I sent you the list in a DM.")).await
+                let to = self.private_address(caller).await?;
+                self.tell(&to, admission::listing(file, &grants)).await
             }
             AccessRequest::Set(entry, role) => {
                 check_principal(&entry).map_err(Refusal::Admission)?;
@@ -101,7 +95,7 @@ impl Applier<'_> {
     }
 
     async fn audit(&mut self, by: &Person, action: String) -> Applied {
-        Ok(self.tx.audit(&Audit { by: by.clone(), action }).await?)
+        Ok(self.tx.audit(&Audit::setting(by, action)).await?)
     }
 }
 

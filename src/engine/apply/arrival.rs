@@ -53,7 +53,7 @@ impl Applier<'_> {
             Event::Press(press) => {
                 let command = match (Command::payload(&press.payload), &press.words) {
                     (Some(Ok(Command::Act(action, None))), words) => Ok(Command::Act(action, words.clone())),
-                    (Some(Ok(forward @ Command::Forward(..))), _) => Ok(forward),
+                    (Some(Ok(command @ (Command::Forward(..) | Command::Choose(..)))), _) => Ok(command),
                     _ => Err(Refusal::UnknownButton),
                 };
                 self.command(scene, command).await
@@ -144,7 +144,7 @@ impl Applier<'_> {
         input: conversation::Input,
     ) -> Applied<Receipt> {
         if let Some(id) = self.tx.conversation_of_event(&inbound.thread.platform, message.as_str()).await?
-            && let Some(conversation) = self.tx.conversation(id).await?.filter(Conversation::is_answering)
+            && let Some(conversation) = self.tx.conversation(id).await?.filter(Conversation::has_queue)
         {
             self.step_conversation(conversation, input).await?;
         }

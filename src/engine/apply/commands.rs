@@ -1,24 +1,19 @@
-//! Commands and presses: finding what they are aimed at.
+//! Commands, whether typed or pressed.
 
-use threadgate_adapter::document::{Block, Span};
-use threadgate_adapter::{Document, Event, Form, Press, Receipt, ThreadKind, View};
+use threadgate_adapter::{Addressee, Document, Event, Message, MessageId, Receipt};
 
 use super::arrival::{Scene, binding_of};
-use super::{Applied, Applier, Halt};
+use super::{Applied, Applier};
 use crate::domain::access::Caller;
 use crate::domain::command::{Action, Command, Target, Verb};
 use crate::domain::context::Surfaces;
-use crate::domain::conversation::{self, Conversation};
+use crate::domain::conversation::{Conversation, Input};
 use crate::domain::help::help;
-use crate::domain::ids::{EntryId, TaskId};
-use crate::domain::letter::{About, Content, Letter};
+use crate::domain::ids::{ConversationId, TaskId};
+use crate::domain::letter::Letter;
 use crate::domain::refusal::Refusal;
-use crate::domain::status::status;
-use crate::domain::task::{self, Decision, Reply, Task};
-use crate::domain::transcript::{Entry, Utterance};
-
-/// A "yes" among many waiting cards shows only the newest.
-const MOST_SHOWN_AGAIN: usize = 3;
+use crate::domain::task::{self, Legacy};
+use crate::store::Listed;
 
 impl Applier<'_> {
     /// A command that came through a button or the platform's own controls.
@@ -48,233 +43,104 @@ impl Applier<'_> {
         }
         match command {
             Command::Act(action, words) => return self.act(scene, caller, action, words).await,
+            Command::Choose(card, number) => return self.choose(scene, caller, card, number).await,
             Command::Forward(task, entry) => self.forward(caller, task, entry).await,
+            Command::Ask(manner, None) => {
+                let conversation = scene.conversation.ok_or(Refusal::NeedsRequest(manner.name()))?;
+                self.step_conversation(conversation, Input::TakeUp(caller, manner)).await
+            }
+            Command::Ask(manner, Some(text)) => {
+                let message = match &inbound.event {
+                    Event::Message(message) => Message { text, ..message.clone() },
+                    _ => as_message(&inbound.key, text),
+                };
+                self.request(scene, caller, &message, Some(manner)).await
+            }
+            Command::Revert(task) => self.revert(scene, caller, task).await,
+            Command::Mode(name) => self.adjust(scene, &caller, Input::Mode(caller.clone(), name)).await,
+            Command::Repo(name) => self.adjust(scene, &caller, Input::Repo(caller.clone(), name)).await,
             Command::Help => {
-                self.tell(
-                    &caller.address,
-                    help(self.rules.platforms.command_prefix(&inbound.thread.platform)),
-                )
-                .await
+                let prefix = self.rules.platforms.command_prefix(&inbound.thread.platform);
+                self.tell(&caller.address, help(prefix)).await
             }
             Command::New(repo) => self.begin_anew(scene, &caller, repo.as_deref()).await,
-            Command::Status => {
-                let tasks = self.tasks_seen_from(&caller).await?;
-                self.tell(&caller.address, status(&caller.actor, scene.conversation.as_ref(), &tasks)).await
-            }
+            Command::Status => self.status(&caller, scene.conversation.as_ref()).await,
+            Command::Tasks => self.list_tasks(&caller).await,
+            Command::Audit(query) => self.read_audit(&caller, query).await,
             Command::Pair(code) => self.pair(inbound, &code).await,
             Command::Access(text) => self.access(&caller, &text).await,
         }?;
         Ok(Receipt::Taken)
     }
 
-    /// Shows again the cards that wait here. False if there are none.
-    pub(super) async fn show_waiting(&mut self, scene: &Scene<'_>, caller: &Caller) -> Applied<bool> {
-        let mut waiting = self.tasks_at_hand(scene, caller).await?;
-        waiting.retain(Task::is_waiting);
-        let newest = waiting.split_off(waiting.len().saturating_sub(MOST_SHOWN_AGAIN));
-        let any = !newest.is_empty();
-        for task in newest {
-            self.step_task(task, task::Input::Show(caller.clone())).await?;
+    /// Steps the conversation that is here, or one that begins with this.
+    async fn adjust(&mut self, scene: Scene<'_>, caller: &Caller, input: Input) -> Applied {
+        let is_new = scene.conversation.is_none();
+        let begin = || Conversation::begin(scene.fresh_id, caller, None, &self.rules.policy);
+        self.step_conversation(scene.conversation.map_or_else(begin, Ok)?, input).await?;
+        if is_new {
+            self.tx.bind(binding_of(&scene.arrival.inbound), scene.fresh_id).await?;
         }
-        Ok(any)
+        Ok(())
     }
 
-    async fn act(
-        &mut self,
-        scene: Scene<'_>,
-        caller: Caller,
-        action: Action,
-        words: Option<String>,
-    ) -> Applied<Receipt> {
-        let verb = action.verb;
-        let (id, card) = match action.target.or(scene.reply_means.and_then(|means| means.target)) {
-            Some(Target::Task(id, card)) => (id, card),
-            Some(Target::Request(number, id)) => {
-                let conversation = match id {
-                    Some(id) => self.tx.conversation(id).await?,
-                    None => scene.conversation,
-                };
-                let input = conversation::Input::Act { caller, verb, number: Some(number) };
-                self.step_conversation(conversation.ok_or(Refusal::RequestGone)?, input).await?;
-                return Ok(Receipt::Taken);
+    /// With no name, it is the newest delivery here. That only leads to a proposal.
+    async fn revert(&mut self, scene: Scene<'_>, caller: Caller, named: Option<TaskId>) -> Applied {
+        let replied_to = scene.reply_means.and_then(|means| means.target);
+        let task = match (named, replied_to) {
+            (Some(id), _) | (None, Some(Target::Task(id, _))) => {
+                self.tx.task(id).await?.ok_or(Refusal::NoSuchTask(id))?
             }
-            None => match self.act_on_whatever_fits(&scene, &caller, verb).await? {
-                Some(id) => (id, None),
-                None => return Ok(Receipt::Taken),
-            },
+            (None, _) => {
+                let mut over = self.tasks_seen_from(&caller, Listed::Over).await?.into_iter();
+                over.rfind(|task| matches!(task.legacy(), Some(Legacy::Delivered(_))))
+                    .ok_or(Refusal::NothingToRevert)?
+            }
         };
-        let task = self.tx.task(id).await?.ok_or(Refusal::NoSuchTask(id))?;
-        let words = words.filter(|words| !words.trim().is_empty());
-        let words =
-            words.map(|words| Utterance::typed(&caller, words, &self.rules.policy.limits)).transpose()?;
-        let about = About {
-            conversation: Some(task.conversation).filter(|_| task.address.thread == caller.address.thread),
-            reply_means: None,
+        task.role_of(&caller, &self.rules.policy)?;
+        // An approver who asks from their DM is no part of the task's own conversation.
+        let conversation = match &scene.conversation {
+            _ if task.address.thread == caller.address.thread => task.conversation,
+            Some(here) => here.id,
+            None => self.open_conversation(&scene, &caller, Some(&task.terms().repo)).await?.0,
         };
-        let form = form_for(verb, &task);
-        let decision = Decision { caller: caller.clone(), verb, card, words, forwarded: None };
-        match self.step_task(task, task::Input::Act(Box::new(decision))).await? {
-            Reply::NeedsWords(action) => self.ask_for_words(&scene, &caller, form, action, about).await,
-            Reply::Done | Reply::Steers(_) => Ok(Receipt::Taken),
-        }
-    }
-
-    /// For a verb that names nothing. It gives the one task that can be meant, or `None` once it has
-    /// dealt with the verb itself.
-    async fn act_on_whatever_fits(
-        &mut self,
-        scene: &Scene<'_>,
-        caller: &Caller,
-        verb: Verb,
-    ) -> Applied<Option<TaskId>> {
-        let is_for_steer = matches!(verb, Verb::Allow | Verb::Deny);
-        if verb.approves() && !is_for_steer {
-            return if self.show_waiting(scene, caller).await? {
-                Ok(None)
-            } else {
-                Err(Refusal::NothingTo(verb).into())
-            };
-        }
-        let mut tasks = self.tasks_at_hand(scene, caller).await?;
-        tasks.retain(|task| !is_for_steer || task.holds_steer());
-        if verb == Verb::Stop {
-            // An approver's DM also shows other people's tasks, which stop only by name.
-            let others: Vec<_> =
-                tasks.extract_if(.., |task| task.address.thread != caller.address.thread).collect();
-            if self.stop_all(scene, caller, &tasks).await? {
-                return Ok(None);
-            }
-            tasks.retain(Task::is_proposed);
-            let running: Vec<_> = others.iter().rev().filter(|it| it.is_running()).map(|it| it.id).collect();
-            if tasks.is_empty() && !running.is_empty() {
-                return Err(Refusal::NameOne(verb, running).into());
-            }
-        }
-        if let Some(conversation) =
-            scene.conversation.as_ref().filter(|it| verb == Verb::Retry && it.has_failed_request())
-        {
-            let input = conversation::Input::Act { caller: caller.clone(), verb, number: None };
-            return self.step_conversation(conversation.clone(), input).await.map(|()| None);
-        }
-        match &tasks[..] {
-            [] => Err(Refusal::NothingTo(verb).into()),
-            [only] => Ok(Some(only.id)),
-            several => Err(Refusal::NameOne(verb, several.iter().rev().map(|task| task.id).collect()).into()),
-        }
-    }
-
-    /// Stops all that is running here and is the caller's to stop. False if nothing is running.
-    async fn stop_all(&mut self, scene: &Scene<'_>, caller: &Caller, tasks: &[Task]) -> Applied<bool> {
-        let (verb, mut outcomes) = (Verb::Stop, Vec::new());
-        if let Some(conversation) =
-            scene.conversation.as_ref().filter(|conversation| conversation.is_answering())
-        {
-            let input = conversation::Input::Act { caller: caller.clone(), verb, number: None };
-            outcomes.push(self.step_conversation(conversation.clone(), input).await);
-        }
-        for task in tasks.iter().filter(|task| task.is_running()) {
-            let decision =
-                Decision { caller: caller.clone(), verb, card: None, words: None, forwarded: None };
-            outcomes.push(self.step_task(task.clone(), task::Input::Act(Box::new(decision))).await.map(drop));
-        }
-        let (mut stopped, mut refused) = (false, None);
-        for outcome in outcomes {
-            match outcome {
-                Ok(()) => stopped = true,
-                Err(Halt::Refused(refusal)) => refused = Some(refusal),
-                Err(failure) => return Err(failure),
-            }
-        }
-        refused.filter(|_| !stopped).map_or(Ok(stopped), |refusal| Err(refusal.into()))
-    }
-
-    async fn ask_for_words(
-        &mut self,
-        scene: &Scene<'_>,
-        caller: &Caller,
-        (title, label): (String, &str),
-        action: Action,
-        about: About,
-    ) -> Applied<Receipt> {
-        let thread = &caller.address.thread;
-        if self.rules.platforms.capabilities(&thread.platform).is_some_and(|capabilities| capabilities.forms)
-        {
-            return match scene.arrival.inbound.event {
-                Event::Message(_) => Err(Refusal::NeedsWords(action).into()),
-                // No platform opens a form in answer to a form.
-                Event::Press(Press { words: Some(_), .. }) => Err(Refusal::EmptyForm.into()),
-                _ => Ok(Receipt::Ask(Form { title, label: label.to_owned(), payload: action.to_string() })),
-            };
-        }
-        let person = &caller.actor.person;
-        let mut spans =
-            vec![Span::bold(format!("{title}.")), Span::plain(format!(" {label} Reply to this message."))];
-        if thread.kind != ThreadKind::Direct {
-            spans.extend([Span::plain(" "), Span::mention(person.account.user.clone(), &person.name)]);
-        }
-        let view =
-            View { asks_reply: Some(title), ..Document { blocks: vec![Block::paragraph(spans)] }.into() };
-        let letter = Letter::new(self.context().id(), &caller.address, Content::Notice(view));
-        self.tx.enqueue(Letter { about: About { reply_means: Some(action), ..about }, ..letter }).await?;
-        Ok(Receipt::Taken)
-    }
-
-    async fn forward(&mut self, caller: Caller, id: TaskId, entry: EntryId) -> Applied {
-        let task = self.tx.task(id).await?.ok_or(Refusal::NoSuchTask(id))?;
-        let Some(Entry::Said(words)) = self.tx.entry(task.conversation, entry).await? else {
-            return Err(Refusal::NoSuchTask(id).into());
-        };
-        let decision =
-            Decision { caller, verb: Verb::Steer, card: None, words: Some(words), forwarded: Some(entry) };
-        self.step_task(task, task::Input::Act(Box::new(decision))).await.map(drop)
+        self.step_task(task, task::Input::Revert(caller, conversation)).await.map(drop)
     }
 
     async fn begin_anew(&mut self, scene: Scene<'_>, caller: &Caller, repo: Option<&str>) -> Applied {
+        let (id, repo) = self.open_conversation(&scene, caller, repo).await?;
+        let about = repo.map(|repo| format!(", about {repo}")).unwrap_or_default();
+        let body = Document::text(format!("This is a new conversation{about}."));
+        let letter = Letter::notice(self.context().id(), &caller.address, body);
+        Ok(self.tx.enqueue(letter.within(id)).await?)
+    }
+
+    async fn open_conversation(
+        &mut self,
+        scene: &Scene<'_>,
+        caller: &Caller,
+        repo: Option<&str>,
+    ) -> Applied<(ConversationId, Option<String>)> {
         let mut conversation = Conversation::begin(scene.fresh_id, caller, repo, &self.rules.policy)?;
         if let Some(earlier) = &scene.conversation {
             conversation.succeed(earlier);
         }
         self.tx.save_conversation(&conversation).await?;
         self.tx.bind(binding_of(&scene.arrival.inbound), conversation.id).await?;
-        let body = Document::text(format!("This is a new conversation, about {}.", conversation.repo()));
-        let letter = Letter::notice(self.context().id(), &caller.address, body);
-        Ok(self.tx.enqueue(letter.within(conversation.id)).await?)
-    }
-
-    /// In a DM, all of a person's tasks. In a shared place, only that place's.
-    async fn tasks_seen_from(&mut self, caller: &Caller) -> Applied<Vec<Task>> {
-        let mut tasks = match caller.address.thread.kind {
-            ThreadKind::Direct => self.tx.tasks_of(&caller.actor.person.account).await?,
-            ThreadKind::Shared | ThreadKind::Flat => self.tx.tasks_in(&caller.address.thread).await?,
-        };
-        tasks.retain(|task| task.is_open_to(&caller.actor, &self.rules.policy));
-        Ok(tasks)
-    }
-
-    /// The tasks that a word with no name in it can mean.
-    async fn tasks_at_hand(&mut self, scene: &Scene<'_>, caller: &Caller) -> Applied<Vec<Task>> {
-        let thread = &caller.address.thread;
-        let is_theirs = |task: &Task| {
-            task.people().next() == Some(&caller.actor.person.account)
-                || scene
-                    .conversation
-                    .as_ref()
-                    .is_some_and(|conversation| conversation.id == task.conversation)
-        };
-        let mut tasks = self.tasks_seen_from(caller).await?;
-        tasks.retain(|task| task.is_shown_in(thread) && (thread.kind != ThreadKind::Flat || is_theirs(task)));
-        Ok(tasks)
+        Ok((conversation.id, conversation.repo().map(str::to_owned)))
     }
 }
 
-/// The title and the question with which a verb asks for its words.
-fn form_for(verb: Verb, task: &Task) -> (String, &'static str) {
-    let (name, question) = if verb == Verb::Override {
-        ("Override", "Why may it be accepted all the same?")
-    } else if task.has_asked() {
-        ("Answer", "What is your answer?")
-    } else {
-        ("Steer", "What should I know, or do differently?")
-    };
-    (format!("{name} {}", task.id), question)
+/// A request that came through the platform's own command form.
+fn as_message(key: &str, text: String) -> Message {
+    Message {
+        id: MessageId::new(key),
+        text,
+        addressee: Addressee::Bot,
+        reply_to: None,
+        quotes: Vec::new(),
+        attachments: Vec::new(),
+        may_continue: false,
+        has_history: false,
+    }
 }

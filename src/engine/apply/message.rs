@@ -6,7 +6,7 @@ use super::access::{account_of, name_of};
 use super::arrival::{Scene, binding_of};
 use super::{Applied, Applier, Halt};
 use crate::domain::access::Caller;
-use crate::domain::command::{Action, Command, Target, is_plain_yes};
+use crate::domain::command::{Action, Command, Manner, Target, is_plain_yes};
 use crate::domain::conversation::{Conversation, Input};
 use crate::domain::hearing::{Hearing, Speaker, hear};
 use crate::domain::refusal::Refusal;
@@ -45,7 +45,7 @@ impl Applier<'_> {
         if !self.answer_card(&scene, &caller, message).await?
             && !self.remind(&scene, &caller, message).await?
         {
-            self.request(scene, caller, message).await?;
+            self.request(scene, caller, message, None).await?;
         }
         Ok(Receipt::Taken)
     }
@@ -111,7 +111,13 @@ impl Applier<'_> {
         }
     }
 
-    async fn request(&mut self, scene: Scene<'_>, caller: Caller, message: &Message) -> Applied {
+    pub(super) async fn request(
+        &mut self,
+        scene: Scene<'_>,
+        caller: Caller,
+        message: &Message,
+        manner: Option<Manner>,
+    ) -> Applied {
         let inbound = &scene.arrival.inbound;
         let kind = inbound.thread.kind;
         let has_context = kind == ThreadKind::Shared && (scene.conversation.is_some() || message.has_history);
@@ -130,7 +136,7 @@ impl Applier<'_> {
             None => (Conversation::begin(scene.fresh_id, &caller, None, &self.rules.policy)?, false),
         };
         let id = conversation.id;
-        self.step_conversation(conversation, Input::Asked(caller, message.clone())).await?;
+        self.step_conversation(conversation, Input::Asked(caller, message.clone(), manner)).await?;
         if !is_bound {
             self.tx.bind(binding_of(inbound), id).await?;
         }

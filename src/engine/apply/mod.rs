@@ -4,6 +4,8 @@
 mod access;
 mod arrival;
 mod commands;
+mod decisions;
+mod lists;
 mod message;
 mod pages;
 mod renaming;
@@ -23,6 +25,7 @@ use crate::domain::access::Account;
 use crate::domain::admission::PairingCode;
 use crate::domain::context::{Context, Effect};
 use crate::domain::conversation::{self, Conversation};
+use crate::domain::plan::Terms;
 use crate::domain::policy::Policy;
 use crate::domain::refusal::Refusal;
 use crate::domain::task::{self, Directory, Proposal, Reply, Task};
@@ -89,6 +92,15 @@ impl<'t> Applier<'t> {
         Ok(reply)
     }
 
+    /// Reminds people of the decisions that have waited.
+    pub async fn remind_of_decisions(&mut self) -> store::Result<()> {
+        for id in self.tx.tasks_to_remind().await? {
+            let task = self.tx.existing_task(id).await?;
+            unless_refused(self.step_task(task, task::Input::Remind).await)?;
+        }
+        Ok(())
+    }
+
     fn context(&mut self) -> Context<'_> {
         let Rules { policy, platforms, timezone, .. } = self.rules;
         Context {
@@ -114,7 +126,8 @@ impl<'t> Applier<'t> {
     }
 
     async fn advance_task(&mut self, mut task: Task, input: task::Input) -> Applied<(Reply, Vec<Effect>)> {
-        let (directory, known_people) = (self.directory().await?, task.people().count());
+        let terms = if let task::Input::Revise(proposal) = &input { &proposal.terms } else { task.terms() };
+        let (directory, known_people) = (self.directory(terms).await?, task.people().count());
         let mut context = self.context();
         let reply = task.step(input, &directory, &mut context)?;
         let effects = context.effects;
@@ -132,7 +145,7 @@ impl<'t> Applier<'t> {
                 Effect::Start(run, job) => self.tx.start_run(run, job).await?,
                 Effect::Cancel(run) => self.tx.cancel_run(run).await?,
                 Effect::Audit(audit) => self.tx.audit(&audit).await?,
-                Effect::Propose(proposal) => effects.extend(self.propose(proposal).await?),
+                Effect::Propose(proposal) => effects.extend(self.propose(*proposal).await?),
                 Effect::Tell(id, input) => {
                     let conversation = self.tx.existing_conversation(id).await?;
                     effects.extend(
@@ -156,7 +169,7 @@ impl<'t> Applier<'t> {
         {
             return Ok(effects);
         }
-        let (id, directory) = (self.tx.next_task_id().await?, self.directory().await?);
+        let (id, directory) = (self.tx.next_task_id().await?, self.directory(&proposal.terms).await?);
         let mut context = self.context();
         let task = Task::propose(id, proposal, &directory, &mut context);
         let effects = context.effects;
@@ -164,9 +177,10 @@ impl<'t> Applier<'t> {
         Ok(effects)
     }
 
-    async fn directory(&mut self) -> store::Result<Directory> {
+    async fn directory(&mut self, terms: &Terms) -> store::Result<Directory> {
         let roster = self.rules.policy.roster.deciders().joined(&self.tx.deciding_grants().await?);
-        Ok(Directory { roster, names: self.tx.approver_names().await? })
+        let occupant = if terms.works_in_place() { self.tx.occupant(&terms.repo).await? } else { None };
+        Ok(Directory { roster, occupant, names: self.tx.approver_names().await? })
     }
 }
 

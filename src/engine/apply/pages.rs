@@ -7,7 +7,7 @@ use crate::domain::command::Verb;
 use crate::domain::context::Surfaces;
 use crate::domain::help::help;
 use crate::domain::task::Task;
-use crate::store;
+use crate::store::{self, Listed};
 
 impl Applier<'_> {
     pub async fn home(mut self, platform: &Platform, sender: &Sender) -> store::Result<Vec<View>> {
@@ -45,7 +45,7 @@ impl Applier<'_> {
 
     async fn own_tasks(&mut self, platform: &Platform, sender: &Sender) -> Applied<Vec<Task>> {
         let actor = self.admit(platform, sender, &[]).await?;
-        let mut tasks = self.tx.tasks_of(&actor.person.account).await?;
+        let mut tasks = self.tx.tasks_of(&actor.person.account, Listed::Open).await?;
         tasks.retain(|task| task.is_open_to(&actor, &self.rules.policy));
         Ok(tasks)
     }

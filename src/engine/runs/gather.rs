@@ -8,7 +8,7 @@ use futures::future::join_all;
 use threadgate_adapter::{Adapter, Earlier, MessageId, SendError, Thread};
 use tokio::io::{AsyncWriteExt, BufWriter};
 
-use super::Runs;
+use super::{Runs, draft_in};
 use crate::agent::takes_images;
 use crate::attachments::Kind;
 use crate::domain::conversation::Gathered;
@@ -115,9 +115,7 @@ async fn download(adapter: &dyn Adapter, file: &SentFile, most: u64, folder: &Pa
     if file.source.size.is_some_and(|size| size > most) {
         return Err(too_large());
     }
-    tokio::fs::create_dir_all(folder).await.map_err(unsaved)?;
-    // It gets its name only once it is whole.
-    let (draft, draft_path) = tempfile::NamedTempFile::new_in(folder).map_err(unsaved)?.into_parts();
+    let (draft, draft_path) = draft_in(folder).await.map_err(unsaved)?.into_parts();
     let mut draft = BufWriter::with_capacity(256 << 10, tokio::fs::File::from_std(draft));
     let (mut chunks, mut size) = (adapter.download(&file.source).await?, 0);
     while let Some(chunk) = chunks.try_next().await? {

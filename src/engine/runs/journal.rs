@@ -9,7 +9,9 @@ use threadgate_adapter::Upload;
 
 use super::Runs;
 use crate::agent::{Journal, RunError, Step};
+use crate::domain::export::Export;
 use crate::domain::ids::{ConversationId, RunId, TaskId};
+use crate::domain::plan::Usage;
 use crate::domain::run::{Progress, Report};
 use crate::domain::transcript::Entry;
 use crate::domain::{conversation, task};
@@ -20,7 +22,7 @@ use crate::store::{self, Lease, Tx};
 pub const INTERNAL_ERROR: &str = "Something went wrong on my side. The daemon's log has the details.";
 
 /// What a run works for.
-pub trait Subject: Copy + Send + Sync + 'static {
+pub trait Subject: Clone + Send + Sync + 'static {
     type End: Clone + Send + Sync + 'static;
 
     /// Gives the steers that the run should hear.
@@ -72,6 +74,25 @@ impl Subject for TaskId {
     }
 }
 
+impl Subject for Export {
+    type End = Upload;
+
+    fn hear<'t>(
+        self,
+        tx: &'t mut Tx,
+        _: &'t Rules,
+        _: RunId,
+        report: Report<Upload>,
+    ) -> BoxFuture<'t, store::Result<Vec<Entry>>> {
+        Box::pin(async move {
+            if let Some(letter) = self.letter(tx.ids.next(tx.now), report) {
+                tx.enqueue(letter).await?;
+            }
+            Ok(Vec::new())
+        })
+    }
+}
+
 pub struct Reporter<'r, S> {
     runs: &'r Runs,
     lease: Lease,
@@ -93,6 +114,15 @@ impl<'r, S: Subject> Reporter<'r, S> {
         self.step(Progress { activity: Some(activity), ..Progress::default() }).await.map(drop)
     }
 
+    pub async fn spend(&self, usage: Usage) -> Result<(), RunError> {
+        self.step(Progress { usage, ..Progress::default() }).await.map(drop)
+    }
+
+    /// Whether the run may have been begun before.
+    pub fn is_repeat(&self) -> bool {
+        self.lease.is_inherited()
+    }
+
     pub async fn end(&self, report: Report<S::End>) {
         self.feed.iter().for_each(Feed::silence);
         let Err(error) = self.report(report).await else { return };
@@ -109,18 +139,17 @@ impl<'r, S: Subject> Reporter<'r, S> {
 
     /// `None` if the lease is lost.
     async fn report(&self, report: Report<S::End>) -> store::Result<Option<Vec<Entry>>> {
-        let (lease, subject) = (self.lease, self.subject);
-        let data = Arc::new((self.runs.rules.clone(), report));
+        let (lease, data) = (self.lease, Arc::new((self.runs.rules.clone(), self.subject.clone(), report)));
         let attempt = || {
             self.runs.store.write(data.clone(), move |tx, data| {
                 Box::pin(async move {
-                    let (rules, report) = &**data;
+                    let (rules, subject, report) = &**data;
                     let is_held = match report {
                         Report::Step(_) => tx.vouch_for(lease).await?,
                         Report::Ended(_) | Report::Cancelled | Report::Failed(_) => tx.end_run(lease).await?,
                     };
                     if is_held {
-                        subject.hear(tx, rules, lease.run, report.clone()).await.map(Some)
+                        subject.clone().hear(tx, rules, lease.run, report.clone()).await.map(Some)
                     } else {
                         Ok(None)
                     }

@@ -1,16 +1,20 @@
 //! Does leased work outside any transaction, so that a Stop never waits behind it.
 
+mod checks;
+mod export;
 mod gather;
 mod journal;
 mod task;
+mod terms;
 mod turn;
 
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures::FutureExt;
+use tempfile::NamedTempFile;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -20,11 +24,13 @@ use super::apply::Rules;
 use super::delivery::Feed;
 use crate::agent::{RunError, Runtime};
 use crate::attachments::Decoder;
-use crate::config::{Config, ModelConfig};
-use crate::domain::ids::{ConversationId, RunId};
+use crate::config::{Config, ModelConfig, RepoConfig};
+use crate::domain::ids::{ConversationId, EntryId, RunId, TaskId};
 use crate::domain::run::{Job, Report};
-use crate::store::{Claim, Lease, Store};
-use crate::workspace::Workspaces;
+use crate::domain::task::Task;
+use crate::domain::transcript::Entry;
+use crate::store::{Claim, Lease, Store, outlasting_outages};
+use crate::workspace::{WorkspaceError, Workspaces};
 
 /// A run that has been taken up this often with no progress may be what keeps ending the daemon.
 const MOST_RESTARTS: i64 = 5;
@@ -41,6 +47,7 @@ pub struct Runs {
     rules: Arc<Rules>,
     tools: Tools,
     model: ModelConfig,
+    repos: Vec<RepoConfig>,
     files: PathBuf,
     turn_slots: Semaphore,
     task_slots: Semaphore,
@@ -57,6 +64,7 @@ impl Runs {
             rules,
             tools,
             model: config.models[0].clone(),
+            repos: config.repos.clone(),
             files: config.state_dir.join("files"),
             turn_slots: Semaphore::new(limits.concurrent_turns),
             task_slots: Semaphore::new(limits.concurrent_tasks),
@@ -124,7 +132,25 @@ impl Runs {
                 let reporter = Reporter::new(self, claim.lease, *id, feed);
                 supervise(&claim, &reporter, stop, self.work_on(*id, job, &reporter).boxed()).await;
             }
+            Job::Export(export) => {
+                let reporter = Reporter::new(self, claim.lease, export.clone(), feed);
+                supervise(&claim, &reporter, stop, self.export(export.of).boxed()).await;
+            }
         }
+    }
+
+    async fn stored_task(&self, id: TaskId) -> Result<Option<Task>, RunError> {
+        outlasting_outages(|| self.store.read((), move |tx, ()| tx.task(id).boxed())).await.map_err(internal)
+    }
+
+    async fn transcript(&self, id: ConversationId, head: Option<EntryId>) -> Result<Vec<Entry>, RunError> {
+        let read = || self.store.read((), move |tx, ()| tx.transcript(id, head).boxed());
+        outlasting_outages(read).await.map_err(internal)
+    }
+
+    fn repo(&self, name: &str) -> Result<&RepoConfig, RunError> {
+        let found = self.repos.iter().find(|repo| repo.name == name);
+        found.ok_or_else(|| failed(WorkspaceError::UnknownRepo(name.to_owned())))
     }
 
     fn folder_of(&self, conversation: ConversationId) -> PathBuf {
@@ -168,4 +194,10 @@ fn failed(error: impl std::fmt::Display) -> RunError {
 fn internal(error: impl std::fmt::Display) -> RunError {
     tracing::error!(%error, "a run met an internal error");
     failed(journal::INTERNAL_ERROR)
+}
+
+/// A file in `folder` that gets its name only once it is whole.
+async fn draft_in(folder: &Path) -> std::io::Result<NamedTempFile> {
+    tokio::fs::create_dir_all(folder).await?;
+    NamedTempFile::new_in(folder)
 }

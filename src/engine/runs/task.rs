@@ -1,22 +1,21 @@
-//! A task's runs: building, checking, delivering and clearing up.
+//! A task's runs: building, rebasing, delivering and clearing up.
 
 use futures::FutureExt;
-use threadgate_adapter::Upload;
 use tokio::sync::SemaphorePermit;
 
 use super::journal::Reporter;
 use super::{Runs, failed, internal};
 use crate::agent::{Brief, BuildEnd, Leave, RunError};
-use crate::domain::approval::ConfirmedPlan;
-use crate::domain::delivery::Destination;
-use crate::domain::ids::{ConversationId, TaskId};
-use crate::domain::outcome::Outcome;
-use crate::domain::plan::{CommitId, Terms};
-use crate::domain::policy::Mode;
-use crate::domain::task::{End, Job, Pause};
-use crate::store::outlasting_outages;
+use crate::domain::approval::{AcceptedChange, ConfirmedPlan};
+use crate::domain::ids::TaskId;
+use crate::domain::permission::Ask;
+use crate::domain::task::{End, Job, Pause, Ruling, Task};
+use crate::workspace::WritableCopy;
 
-type TaskReporter<'r> = Reporter<'r, TaskId>;
+pub(super) type TaskReporter<'r> = Reporter<'r, TaskId>;
+
+const COPY_GONE: &str =
+    "Its copy is no longer on this machine, and the work in it is lost. Start over, or discard it.";
 
 impl Runs {
     pub(super) async fn work_on(
@@ -26,88 +25,70 @@ impl Runs {
         reporter: &TaskReporter<'_>,
     ) -> Result<End, RunError> {
         let workspaces = &self.tools.workspaces;
-        match job {
-            Job::Build(plan) => self.build(plan, reporter).await,
-            Job::Check { plan, summary } => self.check(plan, summary, reporter).await,
-            Job::Deliver(change) => {
-                let branch = match workspaces.deliver(change, "").await.map_err(failed)?.destination {
-                    Destination::Branch(branch)
-                    | Destination::Pushed(branch)
-                    | Destination::PullRequest { branch, .. } => branch,
-                    Destination::WorkingFiles => change.plan().terms().base.branch.clone(),
-                };
-                Ok(End::Delivered { branch })
+        // A ruling may have been used before a restart, so then people are asked again.
+        let once = |ruling: &Option<Ruling>| ruling.clone().filter(|_| !reporter.is_repeat());
+        Ok(match job {
+            Job::Build { plan, asks_first, ruling } => {
+                self.build(plan, *asks_first, once(ruling), reporter).boxed().await?
+            }
+            Job::Check { plan, summary, may_repair, ruling } => {
+                self.check(plan, summary, *may_repair, once(ruling), reporter).boxed().await?
+            }
+            Job::Review { plan, outcome, steers } => {
+                self.review(plan, outcome.clone(), steers, reporter).boxed().await?
+            }
+            Job::Rebase { plan, sealed } => {
+                End::Rebased { conflicts: workspaces.rebase(plan, sealed).await.map_err(failed)? }
+            }
+            Job::CompareBase(terms) => End::BaseCompared(workspaces.newer_base(terms).await.map_err(failed)?),
+            Job::Deliver { change, description } => {
+                self.check_boundary(change)?;
+                End::Delivered(workspaces.deliver(change, description).await.map_err(failed)?)
             }
             Job::RemoveCopy => {
                 workspaces.remove_copy(id).await.map_err(failed)?;
                 tracing::debug!(task = %id, "copy removed");
-                Ok(End::CopyRemoved)
+                End::CopyRemoved
             }
-            Job::Diff { conversation, terms, commit, to } => {
-                let file = self.write_diff(id, *conversation, terms, commit).await;
-                Ok(End::Diffed { to: to.clone(), file: file.map_err(|error| error.to_string()) })
+            Job::DraftRevert(revert) => {
+                let terms = self.revert_terms(revert).await.map(Box::new).map_err(|error| error.to_string());
+                End::RevertDrafted(Box::new(revert.clone()), terms)
             }
-        }
+        })
     }
 
-    async fn build(&self, plan: &ConfirmedPlan, reporter: &TaskReporter<'_>) -> Result<End, RunError> {
-        let _slot = self.task_slot(reporter).await?;
-        let copy = self.tools.workspaces.open_copy(plan, None).await.map_err(failed)?;
-        let id = plan.task();
-        let stored = outlasting_outages(|| {
-            self.store.read((), move |tx, ()| {
-                Box::pin(async move {
-                    let task = tx.existing_task(id).await?;
-                    Ok((
-                        tx.transcript(task.conversation, task.head()).await?,
-                        task.conversation,
-                        task.counted(),
-                    ))
-                })
-            })
-        });
-        let (transcript, conversation, spent) = stored.await.map_err(internal)?;
-        let folder = self.folder_of(conversation);
-        let brief =
-            Brief { transcript, reader: copy.reader(), files: &folder, hosts: &[], mode: Mode::Governed };
-        Ok(
-            match self
-                .tools
-                .runtime
-                .build(plan, &copy, spent, Leave::default(), brief, &reporter.journal(&folder))
-                .boxed()
-                .await?
-            {
-                BuildEnd::Done { summary } => End::Built { summary },
-                BuildEnd::Question { question, .. } => End::Paused(Pause::Question(question)),
-                BuildEnd::NeedsLeave(_) => {
-                    return Err(internal("a build asked for leave that it does not need"));
-                }
-                BuildEnd::Interrupted { command } => End::Paused(Pause::Interrupted { command }),
-                BuildEnd::StepLimit => End::Paused(Pause::StepLimit),
-                BuildEnd::CapReached => End::Paused(Pause::CapReached),
-            },
-        )
-    }
-
-    async fn check(
+    /// With no sandbox, the commands that an admin has yet to rule on: `setup` if it is due, and then these.
+    pub(super) async fn unruled(
         &self,
         plan: &ConfirmedPlan,
-        summary: &str,
-        reporter: &TaskReporter<'_>,
-    ) -> Result<End, RunError> {
-        let _slot = self.task_slot(reporter).await?;
-        let copy = self.tools.workspaces.open_copy(plan, None).await.map_err(failed)?;
-        let change = copy.seal(&plan.plan().title).await.map_err(failed)?;
-        let mut checks = Vec::new();
-        for command in copy.checks().iter().filter(|_| change.is_some()) {
-            reporter.announce(format!("running {command}")).await?;
-            checks.push(copy.run_check(command).await);
-        }
-        Ok(End::Checked(Outcome { summary: summary.to_owned(), change, checks }))
+        commands: &[String],
+        ruling: Option<&Ruling>,
+    ) -> Option<End> {
+        let workspaces = &self.tools.workspaces;
+        let commands = [&workspaces.pending_setup(plan).await, commands].concat();
+        let must_ask =
+            ruling.is_none() && !commands.is_empty() && workspaces.sandbox_problem().await.is_some();
+        must_ask.then_some(End::Paused(Pause::Unconfined(commands)))
     }
 
-    async fn task_slot(&self, reporter: &TaskReporter<'_>) -> Result<SemaphorePermit<'_>, RunError> {
+    /// A copy that is gone is never quietly replaced by a fresh one.
+    pub(super) async fn open_copy(
+        &self,
+        plan: &ConfirmedPlan,
+        ruling: Option<&Ruling>,
+    ) -> Result<(Task, WritableCopy), RunError> {
+        let (workspaces, id) = (&self.tools.workspaces, plan.task());
+        let task = self.stored_task(id).await?.ok_or_else(|| internal(format!("task {id} is missing")))?;
+        if task.has_copy() && !workspaces.has_copy(id).await {
+            return Err(failed(COPY_GONE));
+        }
+        Ok((task, workspaces.open_copy(plan, ruling.and_then(Ruling::unconfined)).await.map_err(failed)?))
+    }
+
+    pub(super) async fn task_slot(
+        &self,
+        reporter: &TaskReporter<'_>,
+    ) -> Result<SemaphorePermit<'_>, RunError> {
         if let Ok(slot) = self.task_slots.try_acquire() {
             return Ok(slot);
         }
@@ -115,20 +96,65 @@ impl Runs {
         self.task_slots.acquire().await.map_err(internal)
     }
 
-    async fn write_diff(
+    async fn build(
         &self,
-        task: TaskId,
-        conversation: ConversationId,
-        terms: &Terms,
-        commit: &CommitId,
-    ) -> Result<Upload, RunError> {
-        // The agent's files cannot start with a dot, so it cannot replace a diff with one of its own.
-        let folder = self.folder_of(conversation).join(".diffs");
-        tokio::fs::create_dir_all(&folder).await.map_err(internal)?;
-        let draft = tempfile::NamedTempFile::new_in(&folder).map_err(internal)?.into_temp_path();
-        self.tools.workspaces.write_diff(task, terms, commit, &draft).await.map_err(failed)?;
-        let path = folder.join(&commit.0);
-        draft.persist(&path).map_err(internal)?;
-        Ok(Upload { name: format!("{task}.diff"), path })
+        plan: &ConfirmedPlan,
+        asks_first: bool,
+        ruling: Option<Ruling>,
+        reporter: &TaskReporter<'_>,
+    ) -> Result<End, RunError> {
+        let (workspaces, terms) = (&self.tools.workspaces, plan.terms());
+        if let Some(pause) = self.unruled(plan, &[], ruling.as_ref()).await {
+            return Ok(pause);
+        }
+        let _slot = self.task_slot(reporter).await?;
+        let (opened, problem) =
+            futures::join!(self.open_copy(plan, ruling.as_ref()), workspaces.sandbox_problem());
+        let (task, copy) = opened?;
+        let leave = Leave {
+            ask_before_writes: asks_first,
+            ask_before_commands: asks_first || problem.is_some(),
+            answer: ruling.map(|ruling| ruling != Ruling::Denied),
+        };
+        let folder = self.folder_of(task.conversation);
+        let pull_request =
+            terms.continues.as_ref().and_then(|earlier| workspaces.pull_request(&terms.repo, earlier));
+        let brief = Brief {
+            transcript: self.transcript(task.conversation, task.head()).await?,
+            reader: copy.reader(),
+            files: &folder,
+            hosts: &terms.hosts,
+            mode: terms.mode(),
+            pull_request: pull_request.as_ref(),
+        };
+        let end = self
+            .tools
+            .runtime
+            .build(plan, &copy, task.counted(), leave, brief, &reporter.journal(&folder))
+            .await?;
+        Ok(End::Paused(match end {
+            BuildEnd::Done { summary } => return Ok(End::Built { summary }),
+            BuildEnd::Question { question, choices } => Pause::Question { question, choices },
+            BuildEnd::NeedsLeave(ask) => {
+                Pause::Leave { is_unconfined: problem.is_some() && matches!(ask, Ask::Command(_)), ask }
+            }
+            BuildEnd::Interrupted { command } => Pause::Interrupted { command },
+            BuildEnd::StepLimit => Pause::StepLimit,
+            BuildEnd::CapReached => Pause::CapReached,
+        }))
+    }
+
+    /// The configuration may have been narrowed since Confirm.
+    fn check_boundary(&self, change: &AcceptedChange) -> Result<(), RunError> {
+        let terms = change.plan().terms();
+        let allowed = self.repo(&terms.repo)?.boundary;
+        if allowed.narrowed_to(terms.boundary) == terms.boundary {
+            return Ok(());
+        }
+        Err(failed(format!(
+            "it was confirmed to end {}, and `on_accept` is now \"{}\". Narrow it, or ask for the change again",
+            terms.boundary.ending(),
+            allowed.name()
+        )))
     }
 }

@@ -87,7 +87,14 @@ impl Rig {
     }
 
     fn brief<'a>(&'a self, reader: &'a Reader, transcript: Vec<Entry>) -> Brief<'a> {
-        Brief { transcript, reader, files: &self.files, hosts: &self.hosts, mode: self.mode }
+        Brief {
+            transcript,
+            reader,
+            files: &self.files,
+            hosts: &self.hosts,
+            mode: self.mode,
+            pull_request: None,
+        }
     }
 
     pub async fn turn(&self, transcript: Vec<Entry>) -> Result<TurnEnd, RunError> {

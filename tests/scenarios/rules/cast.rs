@@ -67,6 +67,7 @@ pub struct Cast {
     pub actors: Vec<Actor>,
     /// Where the conversation is held.
     pub thread: Thread,
+    pub now: Timestamp,
     ids: IdSource,
     timezone: TimeZone,
 }
@@ -95,7 +96,14 @@ impl Cast {
         let mut policy = Policy { roster, repos: vec![repo], ..Policy::default() };
         policy.limits.queue = 3;
         let thread = Thread { platform: home, id: ThreadId::new("thread"), kind: ThreadKind::Shared };
-        Self { policy, actors, thread, ids: IdSource::new(0, 0), timezone: TimeZone::UTC }
+        let now = Timestamp::from_second(1_800_000_000).unwrap();
+        Self { policy, actors, thread, now, ids: IdSource::new(0, 0), timezone: TimeZone::UTC }
+    }
+
+    pub fn set_role(&mut self, index: usize, role: Role) {
+        self.actors[index].role = role;
+        self.policy.roster =
+            self.actors.iter().map(|actor| (actor.principals[0].clone(), actor.role)).collect();
     }
 
     /// Someone who cannot be in the conversation's thread acts from their DM.
@@ -109,12 +117,12 @@ impl Cast {
 
     pub fn directory(&self) -> Directory {
         let names = self.actors.iter().map(|it| (it.person.account.clone(), it.person.name.clone()));
-        Directory { roster: self.policy.roster.deciders(), names: names.collect() }
+        Directory { roster: self.policy.roster.deciders(), names: names.collect(), occupant: None }
     }
 
     pub fn context(&mut self) -> Context<'_> {
         Context {
-            now: Timestamp::from_second(1_800_000_000).unwrap(),
+            now: self.now,
             ids: &mut self.ids,
             policy: &self.policy,
             surfaces: &*ADAPTERS,

@@ -3,6 +3,7 @@
 mod access;
 pub mod cast;
 mod commands;
+mod dice;
 mod excerpts;
 mod walks;
 mod world;

@@ -2,49 +2,46 @@
 
 use std::num::NonZeroUsize;
 
-use rand::rngs::StdRng;
+use rand::RngExt;
 use rand::seq::{IndexedRandom, IteratorRandom};
-use rand::{RngExt, SeedableRng};
-use threadgate::domain::access::Caller;
-use threadgate::domain::command::{Action, Target, Verb};
+use threadgate::domain::access::{Caller, Role};
+use threadgate::domain::command::{Action, Manner, Target, Verb};
 use threadgate::domain::conversation::{self, Gathered};
 use threadgate::domain::excerpt::excerpt;
 use threadgate::domain::ids::RunId;
-use threadgate::domain::outcome::{Change, Check, Outcome, Verdict};
-use threadgate::domain::plan::{CommitId, Plan, PlannedFile};
-use threadgate::domain::policy::RepoPolicy;
+use threadgate::domain::outcome::Verdict;
+use threadgate::domain::policy::{Mode, RepoPolicy};
 use threadgate::domain::run::{Job, Progress, Report};
-use threadgate::domain::task::{self, Pause};
+use threadgate::domain::task;
 use threadgate::domain::transcript::Reply;
 use threadgate_adapter::{Addressee, Message, MessageId, ThreadKind};
 
-use super::cast::{Cast, terms};
+use super::cast::{CONVERSATION, Cast};
+use super::dice::Dice;
 use super::world::World;
 
-/// Text that some platform escapes, counts twice or lays out.
-const AWKWARD: [&str; 12] =
-    ["word ", "*", "_", "`", "```\n", "<@1>&", "/a ", "\n", "😀", "> # ", "a\n", "\\"];
 const LONGEST_NAME: usize = 48;
 
 #[test]
 fn the_rules_hold_in_any_order() {
-    let delivered: usize = (0..90).map(|seed| walk(seed, 120, false)).sum();
+    let delivered: usize = (0..90).map(|seed| walk(seed, 200, false)).sum();
     assert!(delivered >= 10, "the walks seldom reach Accept: {delivered}");
 }
 
 #[test]
 fn every_card_fits_whatever_it_has_to_show() {
-    let delivered: usize = (0..54).map(|seed| walk(seed, 70, true)).sum();
+    let delivered: usize = (0..54).map(|seed| walk(seed, 100, true)).sum();
     assert!(delivered > 0, "the walks never reach Accept");
 }
 
 /// Gives the number of deliveries that began.
 fn walk(seed: u64, steps: usize, is_awkward: bool) -> usize {
     println!("seed {seed}");
-    let mut dice = Dice { rng: StdRng::seed_from_u64(seed), is_awkward, worst: None };
-    dice.worst = AWKWARD.get(seed as usize / 3).copied();
+    let mut dice = Dice::new(seed, is_awkward);
+    let approvals = NonZeroUsize::new(1 + usize::from(dice.chance(0.3))).unwrap();
     let repo = RepoPolicy {
-        approvals: NonZeroUsize::new(1 + usize::from(dice.chance(0.3))).unwrap(),
+        approvals,
+        modes: Mode::ALL[..if approvals.get() == 1 { 4 } else { 2 }].to_vec(),
         self_approval: dice.chance(0.7),
         ..RepoPolicy::open("shop")
     };
@@ -80,7 +77,23 @@ impl Walk {
         let rng = &mut self.dice.rng;
         let action = match rng.random_range(0..100) {
             0..10 => return self.speak(),
-            10..45 => return self.report(),
+            10..41 => return self.report(),
+            41 => return self.world.cast.set_role(rng.random_range(0..4), *Role::ALL.choose(rng).unwrap()),
+            42 => {
+                self.world.cast.now += self.world.cast.policy.limits.remind_after;
+                return task.into_iter().for_each(|id| self.world.tell_task(id, task::Input::Remind));
+            }
+            43 => {
+                return task.into_iter().for_each(|id| {
+                    self.world.tell_task(id, task::Input::Revert(caller.clone(), CONVERSATION))
+                });
+            }
+            44 => {
+                let choice = self.world.choices.iter().rev().take(6).choose(rng).copied();
+                return choice
+                    .into_iter()
+                    .for_each(|(card, number)| self.world.choose(caller.clone(), card, number));
+            }
             45..48 => {
                 let late = self.ended.choose(rng).cloned();
                 return late.into_iter().for_each(|(run, job)| self.send_report(run, &job, false));
@@ -106,7 +119,9 @@ impl Walk {
         };
         if let Some(action) = action {
             let takes_words = matches!(action.verb, Verb::Steer | Verb::Override) && self.dice.chance(0.9);
-            self.world.press(caller, action, takes_words.then(|| self.dice.text()));
+            let boundary = (action.verb == Verb::Narrow)
+                .then(|| ["edit", "commit", "push", "pr"][self.dice.below(4)].into());
+            self.world.press(caller, action, takes_words.then(|| self.dice.text()).or(boundary));
         }
     }
 
@@ -119,6 +134,7 @@ impl Walk {
         let input = match self.dice.below(10) {
             0 => Input::Edited { by, message: newest, text },
             1 => Input::Deleted(newest),
+            2 => Input::Mode(caller, Some(Mode::ALL[self.dice.below(4)].name().into())),
             _ => {
                 self.messages += 1;
                 let message = Message {
@@ -133,7 +149,12 @@ impl Walk {
                 };
                 let now = self.world.cast.context().now;
                 let is_part = self.world.conversation.awaits_part(&by, &message, now);
-                if is_part { Input::Continued(caller, message) } else { Input::Asked(caller, message) }
+                let manner = [None, None, Some(Manner::Plan), Some(Manner::Do)][self.dice.below(4)];
+                if is_part {
+                    Input::Continued(caller, message)
+                } else {
+                    Input::Asked(caller, message, manner)
+                }
             }
         };
         self.world.tell_conversation(input);
@@ -156,6 +177,7 @@ impl Walk {
                 self.world.tell_conversation(conversation::Input::Run(run, Report::Step(progress)))
             }
             Job::Task(id, _) => self.world.tell_task(*id, task::Input::Run(run, Report::Step(progress))),
+            Job::Export(_) => {}
         }
     }
 
@@ -171,124 +193,40 @@ impl Walk {
                 let end = self.dice.task_end(job);
                 let report = self.dice.report(end, is_cancelled);
                 if is_first
-                    && let Report::Ended(task::End::Checked(Outcome { change: Some(change), .. })) = &report
+                    && !is_cancelled
+                    && let Report::Ended(task::End::Checked(outcome) | task::End::Reviewed(outcome)) = &report
+                    && let Some(change) = &outcome.change
                 {
-                    self.world.checked.insert(*id, change.commit.clone());
+                    let has_passed = outcome.checks.iter().all(|check| check.verdict == Verdict::Passed)
+                        && outcome.findings.iter().all(|finding| !finding.blocking);
+                    self.world.checked.insert(*id, (change.commit.clone(), has_passed));
                 }
                 self.world.tell_task(*id, task::Input::Run(run, report));
             }
+            Job::Export(_) => {}
         }
     }
 
     fn turn_end(&mut self, job: &conversation::Job) -> conversation::End {
         use conversation::End;
         let dice = &mut self.dice;
-        match dice.below(6) {
-            roll if matches!(job, conversation::Job::Gather { .. }) => End::Gathered(Gathered {
+        let roll = dice.below(6);
+        let conversation::Job::Turn { setting, .. } = job else {
+            return End::Gathered(Gathered {
                 problems: dice.texts(usize::from(roll == 0)),
                 ..Gathered::default()
-            }),
+            });
+        };
+        match roll {
             0 => End::Answered(Reply { text: dice.text(), ..Reply::default() }),
-            1 => End::Asked { entries: Vec::new(), question: dice.text() },
+            1 => End::Asked { entries: Vec::new(), question: dice.text(), choices: dice.texts(4) },
             roll => End::Proposed {
                 entries: Vec::new(),
                 preface: dice.maybe_text().unwrap_or_default(),
                 plan: Box::new(dice.plan()),
-                terms: Box::new(terms()),
+                terms: dice.terms(setting.mode),
                 revises: self.world.tasks.keys().next_back().copied().filter(|_| roll == 2),
             },
         }
-    }
-}
-
-struct Dice {
-    rng: StdRng,
-    is_awkward: bool,
-    /// Every text is long and made of this, so that all of a card's parts swell at once.
-    worst: Option<&'static str>,
-}
-
-impl Dice {
-    fn chance(&mut self, probability: f64) -> bool {
-        self.rng.random_bool(probability)
-    }
-
-    fn below(&mut self, bound: usize) -> usize {
-        self.rng.random_range(0..bound)
-    }
-
-    fn text(&mut self) -> String {
-        if !self.is_awkward {
-            return format!("text {}", self.rng.random::<u32>());
-        }
-        let any = (AWKWARD[self.below(AWKWARD.len())], [1, 60, 400, 2500][self.below(4)]);
-        let (unit, length) = self.worst.map_or(any, |worst| (worst, any.1.max(400)));
-        unit.chars().cycle().take(length).collect()
-    }
-
-    fn maybe_text(&mut self) -> Option<String> {
-        self.chance(0.5).then(|| self.text())
-    }
-
-    fn texts(&mut self, count: usize) -> Vec<String> {
-        (0..count).map(|_| self.text()).collect()
-    }
-
-    fn plan(&mut self) -> Plan {
-        let steps = self.below(4);
-        let many = if self.is_awkward && self.chance(0.3) { 300 } else { 0 };
-        Plan {
-            title: self.text(),
-            steps: [self.texts(steps), vec!["*".repeat(self.below(3)); many]].concat(),
-            files: vec![PlannedFile { path: self.text(), change: self.text() }],
-            security: self.maybe_text(),
-            expected: self.maybe_text(),
-            tests: self.maybe_text(),
-            risks: self.maybe_text(),
-            assumptions: self.maybe_text(),
-            rollback: self.maybe_text(),
-        }
-    }
-
-    /// A cancelled run may have ended before it heard.
-    fn report<End>(&mut self, end: End, is_cancelled: bool) -> Report<End> {
-        match self.below(10) {
-            0 => Report::Failed(self.text()),
-            1..6 if is_cancelled => Report::Cancelled,
-            _ => Report::Ended(end),
-        }
-    }
-
-    fn task_end(&mut self, job: &task::Job) -> task::End {
-        use task::End;
-        match job {
-            task::Job::Build(_) => match self.below(14) {
-                0 => End::Paused(Pause::Question(self.text())),
-                1 => End::Paused(Pause::Interrupted { command: self.text() }),
-                2 => End::Paused(Pause::StepLimit),
-                3 => End::Paused(Pause::CapReached),
-                _ => End::Built { summary: self.text() },
-            },
-            task::Job::Check { summary, .. } => {
-                let commit = CommitId(format!("{:040x}", self.rng.random::<u128>()));
-                let change =
-                    self.chance(0.9).then_some(Change { commit, files: 2, added: 31, removed: u64::MAX });
-                let checks = (0..self.below(6)).map(|_| self.check()).collect();
-                End::Checked(Outcome { summary: summary.clone(), change, checks })
-            }
-            task::Job::Deliver(_) => End::Delivered { branch: "threadgate/work".into() },
-            task::Job::RemoveCopy => End::CopyRemoved,
-            task::Job::Diff { to, .. } => End::Diffed { to: to.clone(), file: Err(self.text()) },
-        }
-    }
-
-    fn check(&mut self) -> Check {
-        let verdict = match self.below(if self.is_awkward { 8 } else { 20 }) {
-            0 => Verdict::Failed { exit_code: i32::MIN },
-            1 => Verdict::TimedOut,
-            2 => Verdict::CouldNotRun { cause: self.text() },
-            _ => Verdict::Passed,
-        };
-        Check { command: self.text(), verdict, output: self.text() }
     }
 }

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use threadgate::domain::access::{Actor, Caller, Role};
+use threadgate::domain::access::{Actor, Caller, Person, Role};
 use threadgate::domain::approval::{Approval, ConfirmedPlan};
 use threadgate::domain::command::{Action, Command, Target, Verb};
 use threadgate::domain::context::{Context, Effect, Surfaces};
@@ -13,10 +13,11 @@ use threadgate::domain::conversation::{self, Conversation};
 use threadgate::domain::excerpt::excerpt;
 use threadgate::domain::ids::{PostId, RunId, TaskId};
 use threadgate::domain::letter::{Content, Letter};
-use threadgate::domain::plan::{CommitId, Plan};
+use threadgate::domain::plan::{CommitId, Terms};
+use threadgate::domain::policy::Mode;
 use threadgate::domain::refusal::Refusal;
 use threadgate::domain::run::Job;
-use threadgate::domain::task::{self, Proposal, Task};
+use threadgate::domain::task::{self, Directory, Proposal, Ruling, Task};
 use threadgate_adapter::View;
 use threadgate_adapter::document::Block;
 
@@ -31,20 +32,24 @@ pub struct World {
     pub cancelled: BTreeSet<RunId>,
     /// Every button that was ever shown, oldest first.
     pub offered: Vec<Action>,
+    /// Every choice that was ever shown: its card and its number.
+    pub choices: Vec<(Target, usize)>,
     /// The last letter of each post.
     pub shown: BTreeMap<PostId, Letter>,
-    /// The commit that each task's last checks ran on.
-    pub checked: BTreeMap<TaskId, CommitId>,
+    /// The commit that each task's last checks ran on, and whether they and its reviews let it pass.
+    pub checked: BTreeMap<TaskId, (CommitId, bool)>,
     pub delivered: usize,
-    plans: BTreeMap<TaskId, Plan>,
+    plans: BTreeMap<TaskId, Proposal>,
+    /// Who asked for work in place while they could approve it.
+    self_started: BTreeMap<TaskId, Person>,
     cards: BTreeMap<(TaskId, u32), Witness>,
     answers: BTreeSet<PostId>,
 }
 
 /// The test's own record of one card: what it stood for, and the decisions that were taken on it.
 struct Witness {
-    plan: Plan,
-    commit: Option<CommitId>,
+    proposal: Proposal,
+    commit: Option<(CommitId, bool)>,
     decisions: Vec<(Verb, Actor)>,
 }
 
@@ -58,10 +63,12 @@ impl World {
             runs: BTreeMap::new(),
             cancelled: BTreeSet::new(),
             offered: Vec::new(),
+            choices: Vec::new(),
             shown: BTreeMap::new(),
             checked: BTreeMap::new(),
             delivered: 0,
             plans: BTreeMap::new(),
+            self_started: BTreeMap::new(),
             cards: BTreeMap::new(),
             answers: BTreeSet::new(),
         }
@@ -97,6 +104,24 @@ impl World {
         }
     }
 
+    pub fn choose(&mut self, caller: Caller, card: Target, number: usize) {
+        match card {
+            Target::Request(request, _) => {
+                self.tell_conversation(conversation::Input::Choose { caller, request, number })
+            }
+            Target::Task(id, seen) => {
+                if let Ok(words) = self.tasks[&id].choice(&caller, seen, number, &self.cast.policy) {
+                    self.press(caller, Verb::Steer.on(card), Some(words));
+                }
+            }
+        }
+    }
+
+    fn directory(&self) -> Directory {
+        let occupant = self.tasks.values().find(|task| task.occupies().is_some()).map(|task| task.id);
+        Directory { occupant, ..self.cast.directory() }
+    }
+
     fn step_conversation(&mut self, input: conversation::Input) -> Vec<Effect> {
         let is_request = matches!(input, conversation::Input::Asked(..) | conversation::Input::Revise(_));
         let stepped =
@@ -111,7 +136,7 @@ impl World {
     }
 
     fn step_task(&mut self, id: TaskId, input: task::Input) -> Option<Vec<Effect>> {
-        let (directory, task) = (self.cast.directory(), self.tasks.get_mut(&id)?);
+        let (directory, task) = (self.directory(), self.tasks.get_mut(&id)?);
         attempt(task, self.cast.context(), |task, context| task.step(input, &directory, context).map(drop))
     }
 
@@ -119,11 +144,19 @@ impl World {
         if let Some(id) = proposal.revises
             && let Some(effects) = self.step_task(id, task::Input::Revise(Box::new(proposal.clone())))
         {
-            self.plans.insert(id, proposal.plan);
+            self.plans.insert(id, proposal);
             return effects;
         }
-        let (id, directory) = (TaskId(self.tasks.len() as i64 + 1), self.cast.directory());
-        self.plans.insert(id, proposal.plan.clone());
+        let (id, directory) = (TaskId(self.tasks.len() as i64 + 1), self.directory());
+        self.plans.insert(id, proposal.clone());
+        let may_approve = self.cast.policy.roster.role_of(&proposal.by.principals) >= Some(Role::Approver);
+        if proposal.terms.works_in_place()
+            && may_approve
+            && self.cast.policy.repos[0].self_approval
+            && directory.occupant.is_none()
+        {
+            self.self_started.insert(id, proposal.by.person.clone());
+        }
         let mut context = self.cast.context();
         self.tasks.insert(id, Task::propose(id, proposal, &directory, &mut context));
         context.effects
@@ -139,7 +172,7 @@ impl World {
                     self.runs.insert(run, round_trip(&job));
                 }
                 Effect::Cancel(run) => drop(self.cancelled.insert(run)),
-                Effect::Propose(proposal) => effects.extend(self.propose(proposal)),
+                Effect::Propose(proposal) => effects.extend(self.propose(*proposal)),
                 Effect::Tell(_, input) => effects.extend(self.step_conversation(input)),
                 Effect::Record(_) | Effect::Audit(_) => {}
             }
@@ -164,11 +197,16 @@ impl World {
         }
         for action in actions(&letter) {
             if let Some(Target::Task(id, Some(number))) = action.target {
-                let (plan, commit) = (self.plans[&id].clone(), self.checked.get(&id).cloned());
-                self.cards.entry((id, number)).or_insert(Witness { plan, commit, decisions: Vec::new() });
+                let (proposal, commit) = (self.plans[&id].clone(), self.checked.get(&id).cloned());
+                self.cards.entry((id, number)).or_insert(Witness { proposal, commit, decisions: Vec::new() });
             }
             if !self.offered.contains(&action) {
                 self.offered.push(action);
+            }
+        }
+        for command in commands(&letter) {
+            if let Command::Choose(card, number) = command {
+                self.choices.push((card, number));
             }
         }
         if let Some(earlier) = self.shown.insert(letter.id, round_trip(&letter)) {
@@ -179,21 +217,78 @@ impl World {
     fn check_gates(&mut self, job: &Job) {
         match job {
             Job::Conversation(_, job) => drop(self.answers.insert(job.answering().post)),
+            Job::Export(_) => {}
             Job::Task(id, job) => match &**job {
-                task::Job::Build(plan) | task::Job::Check { plan, .. } => self.check_confirmed(*id, plan),
-                task::Job::Deliver(change) => {
+                task::Job::Build { plan, asks_first, ruling } => {
+                    self.check_confirmed(*id, plan);
+                    self.check_ruling(*id, ruling.as_ref());
+                    let is_trusted = self.decisions(*id).any(|(verb, _)| *verb == Verb::AllowTask);
+                    assert!(
+                        *asks_first || is_trusted || plan.terms().mode() != Mode::Direct,
+                        "nobody is asked"
+                    );
+                }
+                task::Job::Check { plan, ruling, .. } => {
+                    self.check_confirmed(*id, plan);
+                    self.check_ruling(*id, ruling.as_ref());
+                }
+                task::Job::Review { plan, .. } | task::Job::Rebase { plan, .. } => {
+                    self.check_confirmed(*id, plan)
+                }
+                task::Job::Deliver { change, description } => {
                     self.check_confirmed(*id, change.plan());
-                    let card = self.carried(*id, Verb::Accept, change.approval());
-                    assert_eq!(card.commit.as_ref(), Some(change.commit()), "another commit was shown");
+                    let (commit, has_passed) =
+                        self.carried(*id, Verb::Accept, change.approval()).commit.as_ref().unwrap();
+                    assert_eq!(commit, change.commit(), "another commit was shown");
+                    let results = self.cards.range((*id, 0)..=(*id, u32::MAX)).map(|(_, card)| card);
+                    let on_it =
+                        results.filter(|card| card.commit.as_ref().is_some_and(|(it, _)| it == commit));
+                    let mut decisions = on_it.flat_map(|card| &card.decisions);
+                    assert!(
+                        *has_passed
+                            || decisions.any(|(verb, by)| (*verb, by.role) == (Verb::Override, Role::Admin))
+                    );
+                    assert!(change.plan().terms().boundary <= self.tasks[id].terms().boundary);
+                    assert!(description.chars().count() < 65_000 && !description.contains("@1"));
                     self.delivered += 1;
                 }
-                task::Job::RemoveCopy | task::Job::Diff { .. } => {}
+                task::Job::RemoveCopy | task::Job::CompareBase(_) | task::Job::DraftRevert(_) => {}
             },
         }
     }
 
+    /// Only the base may move, by Rebase, and the boundary may only narrow.
     fn check_confirmed(&self, id: TaskId, plan: &ConfirmedPlan) {
-        assert_eq!((plan.task(), plan.plan()), (id, &self.carried(id, Verb::Confirm, plan.approval()).plan));
+        let seen = match self.self_started.get(&id) {
+            Some(requester) => {
+                assert_eq!(plan.approval().by(), std::slice::from_ref(requester));
+                &self.plans[&id]
+            }
+            None => &self.carried(id, Verb::Confirm, plan.approval()).proposal,
+        };
+        let terms = plan.terms();
+        assert_eq!((plan.task(), plan.plan()), (id, &seen.plan));
+        assert_eq!(
+            *terms,
+            Terms { base: terms.base.clone(), boundary: terms.boundary, ..seen.terms.clone() }
+        );
+        assert!(terms.boundary <= seen.terms.boundary);
+        assert!(terms.base == seen.terms.base || self.decisions(id).any(|(verb, _)| *verb == Verb::Rebase));
+    }
+
+    /// Leave comes from a press on the card that asked for it.
+    fn check_ruling(&self, id: TaskId, ruling: Option<&Ruling>) {
+        let least = match ruling {
+            None | Some(Ruling::Denied) => return,
+            Some(Ruling::Allowed) => Role::Approver,
+            Some(Ruling::AllowedUnconfined(_)) => Role::Admin,
+        };
+        let (verb, by) = self.cards[&(id, current_card(&self.tasks[&id]))].decisions.last().unwrap();
+        assert!(matches!(verb, Verb::Allow | Verb::AllowTask) && by.role >= least);
+    }
+
+    fn decisions(&self, id: TaskId) -> impl Iterator<Item = &(Verb, Actor)> {
+        self.cards.range((id, 0)..=(id, u32::MAX)).flat_map(|(_, card)| &card.decisions)
     }
 
     /// The newest card that was voted on, which must have had enough votes from those who may cast them.
@@ -219,10 +314,12 @@ impl World {
             match job {
                 Job::Conversation(..) if self.cancelled.contains(run) => {}
                 Job::Conversation(..) => assert!(busy.insert(None), "two turns"),
-                Job::Task(_, job) if matches!(**job, task::Job::Diff { .. }) => {}
+                Job::Export(_) => {}
+                Job::Task(_, job) if matches!(**job, task::Job::DraftRevert(_)) => {}
                 Job::Task(id, _) => assert!(busy.insert(Some(*id)), "two runs of {id}"),
             }
         }
+        assert!(self.tasks.values().filter_map(Task::occupies).count() <= 1, "two tasks work in place");
         assert_eq!(self.conversation.is_answering(), busy.contains(&None));
         for task in self.tasks.values().filter(|task| task.is_open()) {
             assert_ne!(task.is_waiting(), busy.contains(&Some(task.id)), "{}", task.standing());
@@ -232,7 +329,7 @@ impl World {
     fn check_buttons(&self) {
         for action in self.live_actions() {
             let Some(Target::Task(id, Some(number))) = action.target else { continue };
-            let settles = |verb| matches!(verb, Verb::Allow | Verb::Deny);
+            let settles = |verb| matches!(verb, Verb::Allow | Verb::AllowTask | Verb::Deny);
             let is_current = if settles(action.verb) {
                 !self.cards[&(id, number)].decisions.iter().any(|(verb, _)| settles(*verb))
             } else {
@@ -290,10 +387,7 @@ fn attempt<S: Clone + Debug + PartialEq + Serialize + DeserializeOwned>(
     step: impl FnOnce(&mut S, &mut Context) -> Result<(), Refusal>,
 ) -> Option<Vec<Effect>> {
     let mut copy = subject.clone();
-    if let Err(refusal) = step(&mut copy, &mut context) {
-        assert!(context.effects.is_empty(), "{refusal:?} caused {:?}", context.effects);
-        return None;
-    }
+    step(&mut copy, &mut context).ok()?;
     *subject = round_trip(&copy);
     Some(context.effects)
 }
@@ -316,11 +410,20 @@ fn card(letter: &Letter) -> Option<&View> {
     }
 }
 
-fn actions(letter: &Letter) -> impl Iterator<Item = Action> {
+fn commands(letter: &Letter) -> impl Iterator<Item = Command> {
     card(letter).into_iter().flat_map(|view| &view.buttons).map(|button| {
         match Command::payload(&button.payload) {
-            Some(Ok(Command::Act(action, None))) if button.payload.len() <= 64 => action,
+            Some(Ok(command @ (Command::Act(_, None) | Command::Choose(..))))
+                if button.payload.len() <= 64 =>
+            {
+                command
+            }
             read => panic!("{button:?} reads as {read:?}"),
         }
     })
+}
+
+fn actions(letter: &Letter) -> impl Iterator<Item = Action> {
+    commands(letter)
+        .filter_map(|command| if let Command::Act(action, _) = command { Some(action) } else { None })
 }

@@ -1,11 +1,12 @@
 //! Accounts, grants, the audit log, and the tasks that people can find.
 
 use threadgate::domain::access::{Account, Person, Principal, Role, Roster};
+use threadgate::domain::audit::Audit;
 use threadgate::domain::command::Verb;
-use threadgate::domain::context::Audit;
 use threadgate::domain::ids::TaskId;
 use threadgate::domain::plan::Plan;
 use threadgate::domain::task::Task;
+use threadgate::store::Listed;
 
 use super::site::{ODD_TEXT, Site};
 use crate::rules::cast::{Cast, decision};
@@ -33,8 +34,11 @@ async fn an_account_stays_one_person(site: &mut Site) {
     enrol(site, "slack:U1", ODD_TEXT, Role::Member).await;
     assert!(commit!(site, [], |tx| tx.approver_names().await).is_empty());
 
-    commit!(site, [by], |tx| tx.audit(&Audit { by: by.clone(), action: ODD_TEXT.into() }).await);
-    assert_eq!(site.sql("SELECT action FROM audit WHERE account = 'slack:U1'").await, [by.name]);
+    commit!(site, [by], |tx| tx.audit(&Audit::setting(by, ODD_TEXT.into())).await);
+    assert_eq!(site.sql("SELECT detail FROM audit WHERE account = 'slack:U1'").await, [by.name]);
+    for change in ["UPDATE audit SET detail = ''", "DELETE FROM audit"] {
+        assert!(site.try_sql(change).await.unwrap_err().to_string().contains("append-only"));
+    }
 }
 
 async fn the_highest_grant_counts(site: &mut Site) {
@@ -75,12 +79,15 @@ async fn open_tasks_are_found_by_thread_and_by_person(site: &mut Site) {
     assert_eq!(commit!(site, [], |tx| tx.task(TaskId(53)).await), None);
 
     let newest = &tasks[1..];
-    assert_eq!(commit!(site, [member], |tx| tx.tasks_in(&member.address.thread).await), newest);
+    assert_eq!(commit!(site, [member], |tx| tx.tasks_in(&member.address.thread, Listed::Open).await), newest);
     let people: Vec<_> = dropped.people().cloned().collect();
     assert!(people.len() > 1, "approvers were asked");
     for account in people {
-        assert_eq!(commit!(site, [account], |tx| tx.tasks_of(account).await), newest);
-        assert!(commit!(site, [account], |tx| tx.tasks_in(&account.direct_thread()).await).is_empty());
+        assert_eq!(commit!(site, [account], |tx| tx.tasks_of(account, Listed::Open).await), newest);
+        assert!(
+            commit!(site, [account], |tx| tx.tasks_in(&account.direct_thread(), Listed::Open).await)
+                .is_empty()
+        );
     }
-    assert!(commit!(site, [], |tx| tx.tasks_of(&account("slack:OTHER")).await).is_empty());
+    assert!(commit!(site, [], |tx| tx.tasks_of(&account("slack:OTHER"), Listed::Open).await).is_empty());
 }

@@ -63,18 +63,22 @@ impl Site {
 
     /// Runs SQL on a connection of its own, and gives the first column of each row.
     pub async fn sql(&self, sql: &'static str) -> Vec<String> {
+        self.try_sql(sql).await.unwrap()
+    }
+
+    pub async fn try_sql(&self, sql: &'static str) -> sqlx::Result<Vec<String>> {
         match &self.database {
             Database::Sqlite(path) => {
                 let options = SqliteConnectOptions::new().filename(path);
                 let mut connection = SqliteConnection::connect_with(&options).await.unwrap();
-                let rows = sqlx::query_scalar(sql).fetch_all(&mut connection).await.unwrap();
+                let rows = sqlx::query_scalar(sql).fetch_all(&mut connection).await;
                 connection.close().await.unwrap();
                 rows
             }
             Database::Postgres(url) => {
                 let url = secrecy::ExposeSecret::expose_secret(url);
                 let mut connection = PgConnection::connect(url).await.unwrap();
-                sqlx::query_scalar(sql).fetch_all(&mut connection).await.unwrap()
+                sqlx::query_scalar(sql).fetch_all(&mut connection).await
             }
         }
     }

@@ -171,6 +171,11 @@ impl Span {
         Self { style: Style { code: true, ..Style::default() }, ..Self::plain(text) }
     }
 
+    /// The address is its own text, so that the link cannot mislead.
+    pub fn link(url: &str) -> Self {
+        Self { target: Some(Target::Link(url.to_owned())), ..Self::plain(url) }
+    }
+
     pub fn mention(user: UserId, name: impl Into<String>) -> Self {
         Self { target: Some(Target::Mention(user)), ..Self::plain(name) }
     }

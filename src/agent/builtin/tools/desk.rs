@@ -10,10 +10,11 @@ use super::files::{self, FILES_PREFIX};
 use super::{activity, output_of};
 use crate::attachments;
 use crate::domain::policy::Limits;
-use crate::workspace::{Page, Reader, Search};
+use crate::workspace::{Page, PullRequest, Reader, Search};
 
 pub struct Desk<'a> {
     pub reader: &'a Reader,
+    pub pull_request: Option<&'a PullRequest>,
     /// A review has none.
     pub files: Option<&'a Path>,
     pub limits: &'a Limits,
@@ -28,7 +29,7 @@ pub enum DeskCall {
     GitLog { path: Option<String>, r#ref: Option<String>, offset: Option<usize> },
     GitDiff { path: Option<String>, r#ref: Option<String>, against: Option<String>, offset: Option<usize> },
     GitBlame { path: String, r#ref: Option<String>, offset: Option<usize>, limit: Option<usize> },
-
+    PrFeedback {},
     SaveArtifact { name: String, content: String },
 }
 
@@ -41,6 +42,7 @@ impl DeskCall {
             Self::GitLog { .. } => "reading the log".to_owned(),
             Self::GitDiff { .. } => "reading a diff".to_owned(),
             Self::GitBlame { path, .. } => activity("reading the history of", path),
+            Self::PrFeedback {} => "reading the pull request".to_owned(),
             Self::SaveArtifact { name, .. } => activity("saving", name),
         }
     }
@@ -87,7 +89,9 @@ impl Desk<'_> {
             DeskCall::GitBlame { path, r#ref, offset, limit } => {
                 reader.blame(&path, r#ref.as_deref(), Page { offset, limit }).await?
             }
-
+            DeskCall::PrFeedback {} => {
+                self.pull_request.context("there is no pull request")?.feedback().await?
+            }
             DeskCall::SaveArtifact { name, content } => {
                 let name = files::save(folder()?, &name, content).await?;
                 let output = format!("Saved as {FILES_PREFIX}{name}, and sent to the thread.");

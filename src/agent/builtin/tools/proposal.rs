@@ -72,7 +72,8 @@ impl Proposal {
             id.and_then(filled).map(|id| task_id(&id).ok_or_else(refusal)).transpose()
         };
         let boundary = |name: String| {
-            boundary(&name).ok_or_else(|| bad_arguments(call, "`boundary` is not edit, commit or push"))
+            Boundary::named(&name)
+                .ok_or_else(|| bad_arguments(call, "`boundary` is not edit, commit or push"))
         };
         let wishes = Wishes {
             revises: task("revises", given.revises)?,
@@ -91,16 +92,6 @@ impl File {
             Self::Described { path, change } => (path, change),
         };
         Some(PlannedFile { path: filled(path)?, change: one_line(&change.unwrap_or_default()) })
-    }
-}
-
-fn boundary(name: &str) -> Option<Boundary> {
-    match name.to_lowercase().as_str() {
-        "edit" => Some(Boundary::Edit),
-        "commit" => Some(Boundary::Commit),
-        "push" => Some(Boundary::Push),
-        "pr" => Some(Boundary::PullRequest),
-        _ => None,
     }
 }
 

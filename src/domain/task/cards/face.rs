@@ -3,8 +3,8 @@
 use threadgate_adapter::document::{Block, Span};
 use threadgate_adapter::{Document, View};
 
-use super::Card;
-use crate::domain::command::{Target, Verb};
+use super::{Card, line};
+use crate::domain::command::{Target, Verb, choice_button};
 use crate::domain::context::Context;
 use crate::domain::excerpt::{Room, squeeze};
 use crate::domain::letter::Address;
@@ -20,6 +20,8 @@ const MOST_BUTTONS: usize = 5;
 #[derive(Default)]
 pub struct Face {
     pub blocks: Vec<Block>,
+    /// Answers that a question offers. Their buttons come first.
+    pub choices: Vec<String>,
     pub buttons: Vec<(Verb, &'static str)>,
     /// Someone has to decide it.
     pub waits: bool,
@@ -45,7 +47,7 @@ pub fn lay_out(
     let mut view = View::default();
     for characters in ROOMS {
         let mut room = Room::new(characters);
-        let Face { mut blocks, mut buttons, waits, mut has_details } = draw(&mut room, context);
+        let Face { mut blocks, mut choices, mut buttons, waits, mut has_details } = draw(&mut room, context);
         match footer {
             Footer::Live if waits => {
                 blocks.extend(whereabouts(task, card, to));
@@ -61,11 +63,12 @@ pub fn lay_out(
             Footer::Closed { closing, details } => {
                 blocks.push(Block::paragraph([Span::italic(closing)]));
                 buttons.clear();
+                choices.clear();
                 has_details &= details;
             }
         }
         if has_details && room.cut {
-            if buttons.len() < MOST_BUTTONS {
+            if choices.len() + buttons.len() < MOST_BUTTONS {
                 buttons.push((Verb::Details, "Details"));
             } else {
                 let prefix = context.surfaces.command_prefix(&to.thread.platform);
@@ -76,7 +79,9 @@ pub fn lay_out(
             }
         }
         let fits = context.surfaces.fits(&to.thread.platform, &blocks);
-        let buttons = buttons.into_iter().map(|(verb, label)| verb.on(target).button(label)).collect();
+        let choices = (1..).zip(&choices).map(|(number, choice)| choice_button(target, number, choice));
+        let buttons = buttons.into_iter().map(|(verb, label)| verb.on(target).button(label));
+        let buttons = choices.chain(buttons).take(MOST_BUTTONS).collect();
         view = View { buttons, ..Document { blocks }.into() };
         if fits {
             return view;
@@ -88,7 +93,6 @@ pub fn lay_out(
 
 /// Who is asked, or for an approver's copy, who asks.
 fn whereabouts(task: &Task, card: &Card, to: &Address) -> Vec<Block> {
-    let line = |text: String| Block::paragraph([Span::plain(text)]);
     if to.thread != task.address.thread {
         let requester = &task.requester.person;
         return vec![line(format!("Asked for by {} ({}).", requester.name, requester.account))];

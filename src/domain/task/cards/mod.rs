@@ -1,34 +1,45 @@
 //! A task's cards: their copies, and the letters that keep each copy in step with the task.
 
 mod face;
+mod pause;
 mod plan;
 mod result;
 mod state;
+mod track;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use threadgate_adapter::document::{Block, Span};
 use threadgate_adapter::{Document, Thread, ThreadKind, View};
 
-pub(super) use result::facts;
+pub(super) use plan::terms;
+pub(super) use result::{done_in_place, facts, verdict};
 
 use self::face::{Face, Footer};
 use super::audience::{Audience, Needs};
 use super::steer::HeldSteer;
-use super::{Directory, Phase, Task};
+use super::{Directory, Pause, Phase, Task};
+use crate::domain::audit::Event;
 use crate::domain::command::{Target, Verb};
 use crate::domain::context::Context;
-use crate::domain::excerpt::Room;
+use crate::domain::excerpt::{Room, counted};
 use crate::domain::ids::PostId;
 use crate::domain::letter::{About, Address, Bounce, Content, Letter};
 
 /// Showing a card again more often than this withdraws its oldest copy in that thread.
 const MOST_COPIES_IN_A_THREAD: usize = 3;
+/// Each waits twice as long as the one before.
+const MOST_REMINDERS: u32 = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Card {
     pub number: u32,
     copies: Vec<(PostId, Address)>,
     audience: Audience,
+    /// Who allowed or denied the call that it showed.
+    pub ruled: Option<String>,
+    reminders: u32,
+    remind_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,7 +69,22 @@ impl Task {
         let copies =
             std::iter::once(self.address.clone()).chain(elsewhere).map(|to| (context.id(), to)).collect();
         self.cards += 1;
-        Card { number: self.cards, copies, audience: audience.unwrap_or_else(|| self.card.audience.clone()) }
+        let audience = audience.unwrap_or_else(|| self.card.audience.clone());
+        let card = Card { number: self.cards, copies, audience, ..Card::default() };
+        if needs.is_some() {
+            let places = card.copies.iter().map(|(_, to)| format!("{}:{}", to.thread.platform, to.thread.id));
+            let asked = card
+                .audience
+                .mentioned
+                .iter()
+                .chain(&card.audience.sent_to)
+                .map(|it| format!(", for {}", it.account));
+            let (places, asked): (Vec<_>, String) = (places.collect(), asked.collect());
+            let detail =
+                format!("{} in {}{asked}", Target::Task(self.id, Some(card.number)), places.join(" and "));
+            self.audit(None, Event::Shown, detail, context);
+        }
+        card
     }
 
     /// Enters a phase with a new message, since an edit notifies nobody.
@@ -72,9 +98,52 @@ impl Task {
         self.card = self.new_card(needs, directory, context);
         self.phase = phase;
         if needs.is_some() {
-            self.last_steer = None;
+            self.steers.last = None;
+            self.schedule_reminder(context);
+        }
+        if let Some(call) = self.pause().and_then(pause::call) {
+            self.send_whole_call(&call, context);
         }
         self.send_current(&self.card.copies, Occasion::First, context);
+    }
+
+    /// Someone who stopped a task needs no reminder of it.
+    pub fn remind_at(&self) -> Option<Timestamp> {
+        self.card
+            .remind_at
+            .filter(|_| self.is_waiting() && !matches!(self.pause(), Some(Pause::Stopped { .. })))
+    }
+
+    /// Shows the card again wherever it was first sent.
+    pub(super) fn remind(&mut self, context: &mut Context) {
+        if self.remind_at().is_some_and(|due| due <= context.now) {
+            self.card.reminders += 1;
+            self.schedule_reminder(context);
+            let asked = self.card.audience.sent_to.iter().map(|named| named.account.direct_thread().into());
+            for address in std::iter::once(self.address.clone()).chain(asked).collect::<Vec<_>>() {
+                self.show_again(&address, context);
+            }
+        }
+    }
+
+    fn schedule_reminder(&mut self, context: &Context) {
+        let wait = context.policy.limits.remind_after.saturating_mul(1 << self.card.reminders);
+        let is_wanted = self.card.reminders < MOST_REMINDERS && !wait.is_zero();
+        self.card.remind_at = context.now.checked_add(wait).ok().filter(|_| is_wanted);
+    }
+
+    /// Approvers must be able to read all that they allow.
+    fn send_whole_call(&self, call: &str, context: &mut Context) {
+        let whole = Block::code(call);
+        for (_, to) in &self.card.copies {
+            if !self.preview(to, context).body.blocks.contains(&whole) {
+                let heading =
+                    Block::paragraph([Span::bold(format!("All of what {} asks for:", self.target()))]);
+                let letter =
+                    Letter::notice(context.id(), to, Document { blocks: vec![heading, whole.clone()] });
+                context.send(letter);
+            }
+        }
     }
 
     pub(super) fn replace_card(
@@ -195,15 +264,37 @@ impl Task {
 
 /// The whole plan, and the whole result if there is one.
 pub(super) fn details(task: &Task) -> Document {
-    let mut blocks = plan::blocks(task, &mut Room::new(usize::MAX));
-    match &task.phase {
-        Phase::Ready { review, .. } | Phase::Delivering { review, .. } => {
-            blocks.extend(result::whole(&review.outcome))
-        }
-        Phase::Paused { why, .. } => {
-            blocks.extend(state::pause_blocks(task, why, &mut Room::new(usize::MAX)))
-        }
-        Phase::Proposed(_) | Phase::Working { .. } | Phase::Stopping { .. } | Phase::Closed(_) => {}
-    }
+    let room = &mut Room::new(usize::MAX);
+    let mut blocks = plan::blocks(task, room);
+    blocks.extend(task.shown().into_iter().flat_map(|shown| result::whole(&shown.outcome, &task.terms)));
+    blocks.extend(task.pause().into_iter().flat_map(|why| pause::blocks(task, why, room)));
     Document { blocks }
+}
+
+/// Where it stands, and what it has taken so far.
+pub(super) fn overview(task: &Task) -> Document {
+    let (effort, spent) = (&task.effort, task.terms.cap.measure(task.effort.spent));
+    let heading =
+        [Span::bold(task.id.to_string()), Span::plain(format!(" {}: {}", task.standing(), task.title()))];
+    let artifacts: Vec<_> = effort.artifacts.iter().map(String::as_str).collect();
+    let lines = [
+        Some(terms(&task.terms)),
+        track::line(task),
+        Some(format!(
+            "Asked for by {} · {} · {spent} spent",
+            task.requester.person.name,
+            counted(effort.steps, "step")
+        )),
+        (!artifacts.is_empty()).then(|| format!("Artifacts: {}", artifacts.join(", "))),
+    ];
+    let blocks = std::iter::once(Block::paragraph(heading)).chain(lines.into_iter().flatten().map(line));
+    Document { blocks: blocks.collect() }
+}
+
+fn line(text: String) -> Block {
+    Block::paragraph([Span::plain(text)])
+}
+
+fn labelled(label: &str, text: &str) -> [Span; 2] {
+    [Span::bold(format!("{label}:")), Span::plain(format!(" {text}"))]
 }

@@ -2,8 +2,9 @@
 
 use threadgate_adapter::document::{Block, Marker, Span};
 
+use super::labelled;
 use crate::domain::excerpt::{Room, counted};
-use crate::domain::plan::{Boundary, Route, Terms};
+use crate::domain::plan::{Route, Terms, Workplace};
 use crate::domain::task::Task;
 
 pub fn blocks(task: &Task, room: &mut Room) -> Vec<Block> {
@@ -14,28 +15,19 @@ pub fn blocks(task: &Task, room: &mut Room) -> Vec<Block> {
     let mut blocks =
         vec![Block::paragraph([Span::bold(title)]), Block::paragraph([Span::plain(terms(&task.terms))])];
 
+    blocks.extend(task.changes.as_ref().map(|changes| Block::paragraph(labelled("Changed", changes))));
+
     // The notes are measured out first, so that many steps cannot push the risks off the card.
-    let files = Some(plan.files.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
-        .filter(|files| !files.is_empty());
-    let notes = [
-        ("Risk", &plan.risks),
-        ("Files", &files),
-        ("Result", &plan.expected),
-        ("Tests", &plan.tests),
-        ("Assumes", &plan.assumptions),
-        ("Undo", &plan.rollback),
-    ];
+    let checks = Some(task.terms.checks.join(" · ")).filter(|checks| !checks.is_empty());
     let mut lines = Vec::new();
-    for (label, text) in notes.into_iter().filter_map(|(label, text)| Some((label, text.as_ref()?))) {
+    let notes = std::iter::once(("Checks", checks)).chain(plan.notes());
+    for (label, text) in notes.filter_map(|(label, text)| Some((label, text?))) {
         if room.left() < whole / 2 {
             room.cut = true;
             break;
         }
-        lines.extend([
-            Span::plain("\n"),
-            Span::bold(format!("{label}:")),
-            Span::plain(format!(" {}", room.take(text, whole / 6))),
-        ]);
+        lines.push(Span::plain("\n"));
+        lines.extend(labelled(label, &room.take(&text, whole / 6)));
     }
 
     for (index, step) in plan.steps.iter().enumerate() {
@@ -54,21 +46,25 @@ pub fn blocks(task: &Task, room: &mut Room) -> Vec<Block> {
     blocks
 }
 
-fn terms(terms: &Terms) -> String {
-    let Terms { route, repo, base, model_id, cap, boundary, .. } = terms;
-    let agent = match route {
-        Route::Agent(agent) => agent,
-        Route::Revert => "revert",
+pub fn terms(terms: &Terms) -> String {
+    let Terms { route, repo, base, model_id, cap, boundary, workplace, hosts, continues, .. } = terms;
+    let network =
+        if hosts.is_empty() { "no network".to_owned() } else { format!("reaches {}", hosts.join(", ")) };
+    let start = format!("{repo} @ {} ({})", base.branch, base.commit.short());
+    let mut parts = match route {
+        Route::Agent(agent) => vec![agent.clone(), start, model_id.clone(), network, format!("up to {cap}")],
+        Route::Revert => vec!["git revert".to_owned(), start, network],
     };
-    let end = match boundary {
-        Boundary::Edit => "ends in the working files",
-        Boundary::Commit => "ends as a local branch",
-        Boundary::Push => "ends as a pushed branch",
-        Boundary::PullRequest => "ends as a pull request",
-    };
-    format!(
-        "{agent} · {repo} @ {} ({}) · {model_id} · no network · up to {cap} · {end}",
-        base.branch,
-        base.commit.short()
-    )
+    parts.extend(continues.as_ref().map(|earlier| format!("on top of {}", earlier.task)));
+    if let Workplace::CopyWith { task, .. } = workplace {
+        parts.push(format!("includes the unaccepted change of {task}"));
+    }
+    parts.push(match workplace {
+        Workplace::WorkingFiles { asks_first: true } => "in the working files, asking each time".to_owned(),
+        Workplace::WorkingFiles { asks_first: false } => "in the working files, without asking".to_owned(),
+        Workplace::Copy | Workplace::CopyWith { .. } | Workplace::CopyWithout(_) => {
+            format!("ends {}", boundary.ending())
+        }
+    });
+    parts.join(" · ")
 }
