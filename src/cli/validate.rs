@@ -132,6 +132,7 @@ impl Summary {
         let backends: Vec<_> = sandbox.backends.iter().map(ToString::to_string).collect();
         self.row("sandbox", if backends.is_empty() { "none".to_owned() } else { backends.join(", else ") });
         self.row("  toolchains", sandbox.toolchains);
+        self.row("  hosts_under_landlock", sandbox.hosts_under_landlock);
     }
 
     fn limits(&mut self, limits: &Limits, sandbox: &SandboxConfig) {

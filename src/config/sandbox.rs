@@ -20,6 +20,8 @@ pub struct SandboxConfig {
     pub backends: Vec<Backend>,
     /// Whether commands get the toolchains that the daemon's `PATH` leads to.
     pub toolchains: bool,
+    /// Whether a task gets its hosts under Landlock, which cannot keep it to them.
+    pub hosts_under_landlock: bool,
     /// For one command and all that it starts.
     pub memory_bytes: u64,
     pub processes: u32,
@@ -51,6 +53,7 @@ impl Default for SandboxConfig {
                 false => vec![Backend::Bubblewrap, Backend::Landlock],
             },
             toolchains: true,
+            hosts_under_landlock: false,
             memory_bytes: 8_000_000_000,
             processes: 1024,
         }
@@ -63,6 +66,7 @@ pub(super) fn read(table: &Table, limits: &Table) -> SandboxConfig {
         program: default.program,
         backends: table.list("backends", |value| one_of(value, &BACKENDS)).unwrap_or(default.backends),
         toolchains: table.get("toolchains", flag).unwrap_or(default.toolchains),
+        hosts_under_landlock: table.get("hosts_under_landlock", flag).unwrap_or(default.hosts_under_landlock),
         memory_bytes: limits.get("command_memory_bytes", count).unwrap_or(default.memory_bytes),
         processes: limits.get("command_processes", count).unwrap_or(default.processes),
     }

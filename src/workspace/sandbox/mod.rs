@@ -30,6 +30,8 @@ use super::path::PrivatePaths;
 use crate::config::{Backend, Config, SandboxConfig};
 use crate::domain::approval::{ConfirmedPlan, UnconfinedLeave};
 
+const HOSTS_WITHHELD: &str = "\n[This command had no network. The sandbox here is Landlock, which cannot keep it to \
+                              the granted hosts. An operator can install bubblewrap.]\n";
 /// Linux takes no longer argument.
 const COMMAND_BYTES: usize = (128 << 10) - 1;
 
@@ -73,7 +75,16 @@ impl Shell {
             Err(_) if self.leave.as_ref().is_some_and(|leave| leave.covers(script)) => None,
             backend => Some(backend?),
         };
-        self.sandbox.run(backend, profile, &self.hosts, script, self.sandbox.command_time).await
+        let is_withheld = backend == Some(Backend::Landlock) && !self.sandbox.config.hosts_under_landlock;
+        let hosts = if is_withheld { &[][..] } else { &self.hosts };
+        let mut ran = self.sandbox.run(backend, profile, hosts, script, self.sandbox.command_time).await?;
+        if hosts.len() < self.hosts.len()
+            && ran.exit_code != Some(0)
+            && matches!(profile.network, Network::Off)
+        {
+            ran.output += HOSTS_WITHHELD;
+        }
+        Ok(ran)
     }
 }
 

@@ -24,7 +24,7 @@ async fn a_failed_check_blocks_accept_until_it_passes(mut world: World) {
     assert_holds(&failed.text, "wanted 422");
     assert_eq!(failed.labels(), ["Run again", "Steer", "Diff", "Discard", "Override"]);
     chat.mention(BEN, &failed.place, &chat.typed("accept T1.2"));
-    chat.shows("A check failed, so T1 cannot be accepted").await;
+    chat.shows("T1 failed its checks, so it cannot be accepted").await;
 
     world.model.will(edits("400", "422")).will(finishes());
     chat.click(BEN, &failed, "Run again").await;
@@ -39,7 +39,7 @@ async fn only_an_admin_overrides_a_failed_check(mut world: World) {
     let (failed, chat) = (failed_result(&mut world).await, world.chat());
     chat.refuses(BEN, &failed, "Override", "Only an admin").await;
     chat.fill_in(ADA, &failed, "Override", "The check is out of date").await;
-    let overridden = chat.becomes(&failed, "Ada overrode the failed checks: The check is out of date").await;
+    let overridden = chat.becomes(&failed, "Ada overrode that: The check is out of date").await;
     assert_holds(&world.accept(BEN, &overridden).await, "400");
 }
 

@@ -18,6 +18,7 @@ use super::site::{self, Site, TITLE, Task};
 fn site_on(backend: Backend) -> Site {
     let mut site = Site::new();
     site.config.sandbox.backends = vec![backend];
+    site.config.sandbox.hosts_under_landlock = true;
     site
 }
 

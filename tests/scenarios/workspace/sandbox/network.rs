@@ -230,3 +230,12 @@ async fn pip_adds_a_dependency(backend: Backend) {
     let output = registry.granted_to_a_task(&site).await.run(&command).await;
     assert!(output.ends_with("42\n"), "{output}");
 }
+
+#[tokio::test]
+async fn landlock_opens_no_port_by_default() {
+    let mut site = Site::new();
+    site.config.sandbox.backends = vec![Backend::Landlock];
+    let task = Server::start(&site).await.granted_to_a_task(&site).await;
+    let ran = task.copy.run_command(&python("import socket; socket.socket()")).await.unwrap();
+    assert!(ran.output.contains("PermissionError") && ran.output.contains("install bubblewrap"), "{ran:?}");
+}
