@@ -1,7 +1,7 @@
-//! Measures the real daemon among the loopback fakes: how soon it shows a model's first words, and how much
-//! memory a huge attachment adds. The second needs Linux.
+//! Measures the real daemon among the loopback fakes: how soon it shows a model's first words, how much
+//! memory a huge attachment adds (on Linux), and what each step of a long task costs.
 //!
-//! Usage: `cargo bench --bench daemon [words | attachment]`
+//! Usage: `cargo bench --bench daemon [words | attachment | steps]`
 //! `THREADGATE_BINARY` names the daemon to measure, in place of the one that Cargo builds.
 
 use std::fs;
@@ -56,7 +56,49 @@ async fn main() {
             let added = daemon.mebibytes("VmHWM:") - before;
             println!("| {platform} | {} | {before:.1} | {added:.1} | {seconds:.1} |", bytes / 1_000_000);
         }
+        println!();
     }
+    if "steps".contains(&filter) {
+        println!("| Each step | Steps 1 to 50, median ms | 51 to 100 | 101 to 150 | 151 to 200 |");
+        println!("|---|--:|--:|--:|--:|");
+        for tool in ["read_file", "write_file", "run_command"] {
+            let medians = step_times(tool)
+                .await
+                .chunks_mut(50)
+                .map(|times| {
+                    times.sort();
+                    format!(" {:.1} |", times[times.len() / 2].as_secs_f64() * 1000.0)
+                })
+                .collect::<String>();
+            println!("| `{tool}` |{medians}");
+        }
+    }
+}
+
+/// From one model request of a task to the next, with the tool, the commits and the fake model in between.
+async fn step_times(tool: &'static str) -> Vec<Duration> {
+    let (daemon, asked_at) = (Daemon::start("telegram").await, Watched::<Vec<Instant>>::default());
+    daemon.model.will(Script::call("propose", json!({ "title": "Work", "steps": ["For long"] })));
+    let times = asked_at.clone();
+    daemon.model.responds(move |_| {
+        let step = times.change(|times| {
+            times.push(Instant::now());
+            times.len()
+        });
+        let arguments = match tool {
+            "read_file" => json!({ "path": "README.md" }),
+            "write_file" => {
+                json!({ "path": format!("file-{step}"), "content": "A line of text.\n".repeat(20) })
+            }
+            _ => json!({ "command": "true" }),
+        };
+        Script::call(tool, arguments)
+    });
+    daemon.chat.say(MIA, &daemon.chat.dm(MIA), "Work for long".into());
+    daemon.shows("Proposal T1").await;
+    daemon.chat.say(MIA, &daemon.chat.dm(MIA), "/confirm T1.1".into());
+    daemon.shows("reached its step limit").await;
+    asked_at.read(|times| times.windows(2).map(|pair| pair[1] - pair[0]).collect())
 }
 
 /// From the model's first token until the platform shows it. A new daemon has its whole rate budget.

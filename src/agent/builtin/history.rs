@@ -1,5 +1,7 @@
 //! A transcript, repaired into steps that each hold their results.
 
+use std::borrow::Cow;
+
 use super::clip::clip;
 use super::quoting;
 use super::shorten::{Draft, Worth, shorten};
@@ -93,11 +95,11 @@ impl History {
     }
 
     /// Messages that any provider accepts, with little more than `most_bytes` of text.
-    pub fn messages(&self, most_bytes: usize) -> Vec<Message> {
+    pub fn messages(&self, most_bytes: usize) -> Vec<Message<'_>> {
         let mut drafts: Vec<_> = self.parts.iter().filter_map(Part::draft).collect();
         let whole = drafts.len();
         shorten(&mut drafts, most_bytes);
-        let opening = self.opening.clone().map(|text| Message::User { text, images: Vec::new() });
+        let opening = self.opening.as_deref().map(|text| user(text, &[]));
         let gap = (drafts.len() < whole)
             .then(|| note("Some earlier messages and steps are left out to save room."));
         let mut messages = Vec::new();
@@ -105,7 +107,7 @@ impl History {
             let awaited = awaits_reply(&messages);
             match (messages.last_mut(), message) {
                 (Some(Message::User { text, images }), Message::User { text: more, images: others }) => {
-                    text.extend(["\n\n", &more]);
+                    text.to_mut().extend(["\n\n", &more]);
                     images.extend(others);
                 }
                 (_, step @ Message::Step { .. }) if !awaited => {
@@ -121,8 +123,12 @@ impl History {
     }
 }
 
-fn note(text: &str) -> Message {
-    Message::User { text: quoting::note(text), images: Vec::new() }
+fn user<'a>(text: impl Into<Cow<'a, str>>, images: &[Image]) -> Message<'a> {
+    Message::User { text: text.into(), images: images.to_vec() }
+}
+
+fn note<'a>(text: &str) -> Message<'a> {
+    user(quoting::note(text), &[])
 }
 
 fn awaits_reply(messages: &[Message]) -> bool {
@@ -133,9 +139,7 @@ fn awaits_reply(messages: &[Message]) -> bool {
 }
 
 impl Part {
-    fn draft(&self) -> Option<Draft> {
-        let user =
-            |text: &str, images: &[Image]| Message::User { text: text.to_owned(), images: images.to_vec() };
+    fn draft(&self) -> Option<Draft<'_>> {
         let (message, worth) = match self {
             Self::Addressed { text, images } => (user(text, images), Worth::Talk),
             Self::Overheard(text) => (user(text, &[]), Worth::Context),
@@ -147,11 +151,13 @@ impl Part {
                 let mut excuses = [INTERRUPTED].into_iter().chain(std::iter::repeat(NOT_RUN));
                 let results =
                     results.iter().filter_map(|result| result.as_deref().or_else(|| excuses.next()));
-                let step =
-                    Message::Step { reply: reply.clone(), results: results.map(str::to_owned).collect() };
+                let step = Message::Step {
+                    reply: Cow::Borrowed(reply),
+                    results: results.map(Cow::Borrowed).collect(),
+                };
                 (step, if reply.calls.is_empty() { Worth::Talk } else { Worth::Context })
             }
         };
-        Some(Draft { message, worth })
+        Some(Draft::new(message, worth))
     }
 }

@@ -1,5 +1,6 @@
 //! From a prompt to a request that the provider accepts, whichever model wrote the history.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -17,19 +18,19 @@ pub struct Prompt<'a> {
     pub system: &'a str,
     pub tools: &'a [Tool],
     /// Starts with the user, and ends with the user or with results.
-    pub messages: Vec<Message>,
+    pub messages: Vec<Message<'a>>,
 }
 
-#[derive(Clone)]
-pub enum Message {
+/// Borrows from the history, most of which a long build never sends.
+pub enum Message<'a> {
     User {
-        text: String,
+        text: Cow<'a, str>,
         images: Vec<Image>,
     },
     /// `results` has one for each of the reply's calls, in their order.
     Step {
-        reply: Reply,
-        results: Vec<String>,
+        reply: Cow<'a, Reply>,
+        results: Vec<Cow<'a, str>>,
     },
 }
 
@@ -45,21 +46,33 @@ impl Prompt<'_> {
     }
 }
 
-impl Message {
+impl Message<'_> {
     /// The size of its text.
     pub fn bytes(&self) -> usize {
         match self {
             Self::User { text, .. } => text.len(),
             Self::Step { reply, results } => {
-                reply_bytes(reply) + results.iter().map(String::len).sum::<usize>()
+                reply_bytes(reply) + results.iter().map(|result| result.len()).sum::<usize>()
             }
         }
     }
 }
 
 pub fn reply_bytes(reply: &Reply) -> usize {
-    let call_bytes = |call: &ToolCall| call.name.len() + call.arguments.to_string().len();
+    let call_bytes = |call: &ToolCall| call.name.len() + json_bytes(&call.arguments);
     reply.text.len() + reply.calls.iter().map(call_bytes).sum::<usize>()
+}
+
+/// Near enough to the length of its JSON, without writing that out.
+fn json_bytes(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len() + 2,
+        Value::Array(items) => 2 + items.iter().map(|item| json_bytes(item) + 1).sum::<usize>(),
+        Value::Object(fields) => {
+            2 + fields.iter().map(|(name, item)| name.len() + json_bytes(item) + 4).sum::<usize>()
+        }
+        Value::Null | Value::Bool(_) | Value::Number(_) => 4,
+    }
 }
 
 pub(super) fn build(prompt: &Prompt, model: &ModelConfig) -> ChatRequest {
@@ -73,7 +86,7 @@ pub(super) fn build(prompt: &Prompt, model: &ModelConfig) -> ChatRequest {
                     reply.calls.iter().map(|call| replay(call, &mut ids, model.provider)).collect();
                 let responses = calls.iter().zip(results);
                 let responses: Vec<_> =
-                    responses.map(|(call, text)| ToolResponse::from_tool_call(call, text)).collect();
+                    responses.map(|(call, text)| ToolResponse::from_tool_call(call, &**text)).collect();
                 messages.push(assistant_message(reply, calls, model));
                 // Of several results in one message, genai sends Ollama only the last.
                 if model.provider == Provider::Ollama {

@@ -139,6 +139,15 @@ async fn an_end_that_was_lost_is_found_again_without_the_model() {
 }
 
 #[tokio::test]
+async fn two_questions_at_once_get_no_buttons() {
+    let rig = Rig::any().await;
+    let question = |text| json!({"question": text, "choices": ["Yes", "No"]});
+    rig.model.will(Script::call("ask_user", question("Up?")).then_call("ask_user", question("Cents?")));
+    let both = BuildEnd::Question { question: "Up?\n\nCents?".to_owned(), choices: Vec::new() };
+    assert_eq!(rig.build(Vec::new()).await, both);
+}
+
+#[tokio::test]
 async fn the_cap_and_the_step_limit_end_a_build() {
     let mut rig = Rig::any().await;
     rig.model.responds(|_| Script::call("list_files", json!({})).usage(90, 10));

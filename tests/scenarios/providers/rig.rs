@@ -1,7 +1,7 @@
 //! An agent with a repository, a fake model and a journal that remembers.
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -14,6 +14,7 @@ use threadgate::config::{Config, Sources};
 use threadgate::domain::access::{Account, Actor, Person, Role};
 use threadgate::domain::approval::{Ballot, ConfirmedPlan};
 use threadgate::domain::ids::{PersonId, TaskId};
+use threadgate::domain::outcome::{Finding, Scrutiny};
 use threadgate::domain::plan::{Boundary, Cap, Plan, Route, Terms, Usage, Workplace};
 use threadgate::domain::policy::Mode;
 use threadgate::domain::transcript::{Entry, Reply, ToolCall, Utterance};
@@ -37,7 +38,7 @@ pub struct Rig {
     pub hosts: Vec<String>,
     pub files: PathBuf,
     workspaces: Workspaces,
-    _home: TempDir,
+    home: TempDir,
 }
 
 impl Rig {
@@ -45,13 +46,7 @@ impl Rig {
         let (home, model) = (TempDir::new().unwrap(), FakeModel::start().await);
         let repo = home.path().join("shop");
         std::fs::create_dir(&repo).unwrap();
-        std::fs::write(repo.join("cart.py"), CART).unwrap();
-        for arguments in [&["init", "-b", "main"][..], &["add", "."], &["commit", "-m", "Add the cart"]] {
-            let mut git = Command::new("git");
-            git.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).current_dir(&repo);
-            git.args(["-c", "user.name=Tester", "-c", "user.email=tester@example.com"]);
-            assert!(git.args(arguments).output().unwrap().status.success());
-        }
+        commit(&repo, "cart.py", CART);
         let file = home.path().join("threadgate.toml");
         let settings = format!(
             "state_dir = 'state'\n[repos.shop]\npath = 'shop'\n[models.default]\nprovider = '{provider}'\n\
@@ -74,7 +69,7 @@ impl Rig {
             files: config.state_dir.join("files"),
             workspaces: Workspaces::open(&config).await.unwrap(),
             config,
-            _home: home,
+            home,
         }
     }
 
@@ -82,11 +77,15 @@ impl Rig {
         Self::new("openai-compatible").await
     }
 
-    fn agent(&self) -> BuiltinAgent {
+    pub fn commit(&self, path: &str, content: &str) {
+        commit(&self.home.path().join("shop"), path, content);
+    }
+
+    pub fn agent(&self) -> BuiltinAgent {
         BuiltinAgent::with_patience(&self.config.models, &self.config.policy.limits, self.patience).unwrap()
     }
 
-    fn brief<'a>(&'a self, reader: &'a Reader, transcript: Vec<Entry>) -> Brief<'a> {
+    pub fn brief<'a>(&'a self, reader: &'a Reader, transcript: Vec<Entry>) -> Brief<'a> {
         Brief {
             transcript,
             reader,
@@ -127,13 +126,17 @@ impl Rig {
     }
 
     pub async fn plan(&self) -> ConfirmedPlan {
+        self.plan_with(|_, _| {}).await
+    }
+
+    pub async fn plan_with(&self, change: impl FnOnce(&mut Plan, &mut Terms)) -> ConfirmedPlan {
         let account = Account { platform: Platform::new("telegram"), user: UserId::new("1") };
         let person = Person { id: PersonId(1), account, name: "Requester".to_owned() };
         let actor = Actor { person, role: Role::Admin, principals: Vec::new() };
         let vote =
             Ballot::default().vote(&actor, PersonId(1), &self.config.policy.repos[0], jiff::Timestamp::now());
         let model = self.config.models.last().unwrap();
-        let terms = Terms {
+        let mut terms = Terms {
             route: Route::Agent("coder".to_owned()),
             repo: "shop".to_owned(),
             base: self.workspaces.base("shop").await.unwrap(),
@@ -146,8 +149,9 @@ impl Rig {
             checks: Vec::new(),
             continues: None,
         };
-        let plan =
+        let mut plan =
             Plan { title: "Round totals".into(), steps: vec!["Edit cart.py".into()], ..Plan::default() };
+        change(&mut plan, &mut terms);
         vote.unwrap().unwrap().confirm(TaskId(1), plan, terms)
     }
 
@@ -168,10 +172,33 @@ impl Rig {
             .await
     }
 
+    /// The findings and their cost, or the message that the review failed with.
+    pub async fn review(
+        &self,
+        focus: Scrutiny,
+        diff: &str,
+        steers: &[String],
+    ) -> Result<(Vec<Finding>, Usage), String> {
+        let (file, reader) = (self.home.path().join("T1.diff"), self.workspaces.reader("shop").unwrap());
+        std::fs::write(&file, diff).unwrap();
+        let review = self.agent().review(&self.plan().await, focus, &file, steers, &reader).await;
+        review.map_err(|error| error.to_string())
+    }
+
     /// The task's work so far.
     pub async fn diff(&self) -> String {
         let reader = self.workspaces.copy_reader(TaskId(1), self.plan().await.terms()).unwrap();
         reader.diff(None, None, None, Default::default()).await.unwrap()
+    }
+}
+
+fn commit(repo: &Path, path: &str, content: &str) {
+    std::fs::write(repo.join(path), content).unwrap();
+    for arguments in [&["init", "-b", "main"][..], &["add", "."], &["commit", "-m", &format!("Add {path}")]] {
+        let mut git = Command::new("git");
+        git.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).current_dir(repo);
+        git.args(["-c", "user.name=Tester", "-c", "user.email=tester@example.com"]);
+        assert!(git.args(arguments).output().unwrap().status.success());
     }
 }
 

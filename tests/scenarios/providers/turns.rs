@@ -3,7 +3,7 @@
 use serde_json::json;
 use threadgate::agent::TurnEnd;
 use threadgate::domain::ids::TaskId;
-use threadgate::domain::plan::Plan;
+use threadgate::domain::plan::{Boundary, Plan, PlannedFile, Wishes};
 use threadgate::domain::transcript::{Entry, Utterance};
 use threadgate_adapter::Quote;
 use threadgate_fakes::model::{PROVIDERS, Script};
@@ -17,7 +17,7 @@ async fn the_reading_tools_read_the_repository() {
         ("read_file", json!({"path": "cart.py", "ref": "main"}), "2\t    return sum(items)"),
         ("list_files", json!({"path": "", "ref": null}), "cart.py"),
         ("search", json!({"pattern": "(?i)SUM"}), "cart.py:2:"),
-        ("git_log", json!({}), "Add the cart"),
+        ("git_log", json!({}), "Add cart.py"),
         ("git_diff", json!({}), "+def total"),
         ("git_blame", json!({"path": "cart.py"}), "Tester"),
         ("read_file", json!({"path": "gone.py"}), "Error: \"gone.py\""),
@@ -55,6 +55,19 @@ async fn bad_arguments_go_back_to_the_model() {
         ("ask_user", json!({"question": " "}), "`question` is empty"),
         ("propose", json!({"title": "Fix", "steps": [""]}), "at least one step"),
         ("propose", json!({"title": "Fix", "steps": ["Do"], "revises": "last"}), "not an id like T12"),
+        ("propose", json!({"title": "Fix", "steps": ["Do"], "follows": "it"}), "`follows` is not an id"),
+        (
+            "propose",
+            json!({"title": "Fix", "steps": ["Do"], "boundary": "merge"}),
+            "not edit, commit or push",
+        ),
+        (
+            "propose",
+            json!({"title": "Fix", "steps": ["Do"], "files": [{"file": "a"}]}),
+            "`path` and `change`",
+        ),
+        ("ask_user", json!({"question": "Which?", "choices": ["a", "b", "c", "d", "e"]}), "at most 4"),
+        ("ask_user", json!({"question": "Which?", "choices": ["é".repeat(41)]}), "up to 40 characters"),
     ];
     for (tool, arguments, expected) in cases {
         assert_holds(&rig.result_of(tool, arguments).await, expected);
@@ -88,6 +101,40 @@ async fn a_proposal_ends_the_turn_with_every_call_answered() {
     rig.answer(entries).await.unwrap();
     assert_holds(rig.last_request().tool_results()[0], "shown as a card");
     assert_holds(rig.last_request().tool_results()[1], "not shown");
+}
+
+#[tokio::test]
+async fn a_proposal_fills_the_whole_plan_and_its_wishes() {
+    let rig = Rig::any().await;
+    let proposal = json!({
+        "title": "Round", "steps": ["Edit"], "expected": "Whole cents", "tests": "A unit test", "risks": "Tax",
+        "files": [{"path": "cart.py", "change": "round\nthe sum"}, " docs ", {"path": "a.py"}, ""],
+        "security": ["None", "Really"], "assumptions": "Euros", "rollback": "Revert",
+        "revises": "", "follows": "t7", "hosts": [" Packages.Example.com", ""], "boundary": "Commit",
+    });
+    rig.model.will(Script::call("propose", proposal));
+    let Ok(TurnEnd::Proposal { plan, wishes, .. }) = rig.turn(vec![said("Again, but do not push.")]).await
+    else {
+        panic!("expected a proposal")
+    };
+    let file = |(path, change): (&str, &str)| PlannedFile { path: path.into(), change: change.into() };
+    let whole = Plan {
+        title: "Round".into(),
+        steps: vec!["Edit".into()],
+        files: [("cart.py", "round the sum"), ("docs", ""), ("a.py", "")].map(file).into(),
+        expected: Some("Whole cents".into()),
+        tests: Some("A unit test".into()),
+        risks: Some("Tax".into()),
+        security: Some("None; Really".into()),
+        assumptions: Some("Euros".into()),
+        rollback: Some("Revert".into()),
+    };
+    assert_eq!(plan, whole);
+    let hosts = vec!["packages.example.com".to_owned()];
+    assert_eq!(
+        wishes,
+        Wishes { revises: None, follows: Some(TaskId(7)), hosts, boundary: Some(Boundary::Commit) }
+    );
 }
 
 #[tokio::test]
