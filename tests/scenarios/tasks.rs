@@ -77,7 +77,8 @@ async fn confirm_builds_on_the_commit_that_the_card_named(mut world: World) {
     let proposal = world.proposal(BEN, &chat.dm(BEN)).await;
     let named = world.repo.commit_of("main");
     world.repo.commit("Move on", &[(LOGIN, "rewritten")]);
-    world.accept(BEN, &world.result(BEN, &proposal).await).await;
+    chat.click(BEN, &world.result(BEN, &proposal).await, "Accept as it is").await;
+    chat.shows("T1 is delivered").await;
     assert_eq!(world.repo.commit_of(&format!("{BRANCH}^")), named);
 }
 

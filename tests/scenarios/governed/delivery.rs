@@ -67,17 +67,6 @@ async fn a_moved_base_is_offered_a_rebase(mut world: World) {
 }
 
 #[tokio::test]
-async fn work_can_be_accepted_on_its_old_base() {
-    let mut world = World::on(Platform::Telegram).await;
-    let (chat, old) = (world.start().await, world.repo.commit_of("main"));
-    let proposal = world.proposal(BEN, &chat.dm(BEN)).await;
-    world.repo.commit("Meanwhile", &[("other", "")]);
-    chat.click(BEN, &world.result(BEN, &proposal).await, "Accept as it is").await;
-    chat.shows("T1 is delivered").await;
-    assert_eq!(world.repo.commit_of(&format!("{BRANCH}^")), old);
-}
-
-#[tokio::test]
 async fn a_crash_while_opening_a_pull_request_leaves_one() {
     for kind in Kind::ALL {
         let mut world = World::on(Platform::Telegram).await;

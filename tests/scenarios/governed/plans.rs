@@ -5,8 +5,8 @@ use threadgate_fakes::TestRemote;
 use threadgate_fakes::model::Script;
 
 use super::proposes_with;
-use crate::harness::work::{TITLE, edits, finishes};
-use crate::harness::{BEN, MIA, World, assert_holds, on_every_platform};
+use crate::harness::work::{TITLE, edits, finishes, runs};
+use crate::harness::{BEN, MIA, Platform, World, assert_holds, on_every_platform};
 
 on_every_platform!(
     the_card_is_short_and_the_whole_plan_is_one_press_away,
@@ -93,4 +93,26 @@ async fn a_question_with_choices_has_buttons(mut world: World) {
     chat.click(BEN, &question, "Without").await;
     chat.shows("T1 has finished").await;
     assert_holds(world.last_request().last_user_text(), "Without");
+}
+
+#[tokio::test]
+async fn a_command_reaches_only_the_hosts_on_its_card() {
+    let mut hosts = Vec::new();
+    for _ in 0..2 {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        hosts.push(listener.local_addr().unwrap().to_string());
+        tokio::spawn(axum::serve(listener, axum::Router::new().fallback(async || "a package")).into_future());
+    }
+    let mut world = World::on(Platform::Telegram).await;
+    let chat = world.configure(&format!("repos.shop.hosts = {hosts:?}")).start().await;
+    let proposal = world.plan(&chat.dm(BEN), TITLE, json!({ "hosts": [hosts[0]] })).await;
+    for host in &hosts {
+        world.model.will(runs(&format!(
+            "python3 -c \"import urllib.request as r; print(r.urlopen('http://{host}').read())\""
+        )));
+    }
+    world.result(BEN, &proposal).await;
+    let request = world.last_request();
+    let fetched: Vec<_> = request.tool_results().iter().map(|output| output.contains("a package")).collect();
+    assert_eq!(fetched, [false, true, false, false], "{:#?}", request.tool_results());
 }

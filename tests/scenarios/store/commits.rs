@@ -99,7 +99,7 @@ async fn closing_finishes_what_is_queued(site: &mut Site) {
 }
 
 async fn damaged_values_are_no_outage(site: &mut Site) {
-    site.sql("INSERT INTO tasks VALUES (1, 1, 'slack', 'U1', 1, '{')").await;
+    site.sql("INSERT INTO tasks VALUES (1, 1, 'slack', 'U1', 1, NULL, NULL, '{')").await;
     let read = || site.store.read((), |tx, ()| Box::pin(tx.task(TaskId(1))));
     assert!(matches!(outlasting_outages(read).await, Err(StoreError::Damaged(_))));
 }
