@@ -1,8 +1,11 @@
-//! Measures the real daemon among the loopback fakes: how soon it shows a model's first words, how much
-//! memory a huge attachment adds (on Linux), and what each step of a long task costs.
+//! Measures the real daemon among the loopback fakes: how soon it shows a model's first words, how soon Stop
+//! ends work, how much memory a huge attachment adds (on Linux), and what each step of a long task costs.
 //!
-//! Usage: `cargo bench --bench daemon [words | attachment | steps]`
+//! Usage: `cargo bench --bench daemon [words | stop | attachment | steps]`
 //! `THREADGATE_BINARY` names the daemon to measure, in place of the one that Cargo builds.
+
+#[path = "../scenarios/harness/pulse.rs"]
+mod pulse;
 
 use std::fs;
 use std::io::{BufRead, BufReader};
@@ -16,6 +19,8 @@ use threadgate_fakes::model::{FakeModel, Hold, Script};
 use threadgate_fakes::slack::FakeSlack;
 use threadgate_fakes::telegram::FakeTelegram;
 use threadgate_fakes::{FakePlatform, File, Say, Scene, TestRepo, User, Watched};
+
+use self::pulse::Pulse;
 
 const MIA: User = User { number: 1, name: "Mia", is_bot: false };
 const SAMPLES: usize = 21;
@@ -33,12 +38,19 @@ async fn main() {
         println!("|---|---|--:|--:|");
         for (platform, _) in PLATFORMS {
             for (place, in_dm) in [("DM", true), ("thread", false)] {
-                let mut times = Vec::new();
-                for _ in 0..SAMPLES {
-                    times.push(first_words(platform, in_dm).await.as_secs_f64() * 1000.0);
-                }
-                times.sort_by(f64::total_cmp);
-                println!("| {platform} | {place} | {:.1} | {:.1} |", times[SAMPLES / 2], times[SAMPLES - 1]);
+                let times = sample(async || first_words(platform, in_dm).await).await;
+                println!("| {platform} | {place} | {times} |");
+            }
+        }
+        println!();
+    }
+    if "stop".contains(&filter) {
+        println!("| Platform | During | Stop to the end of the work, median ms | Slowest of {SAMPLES} |");
+        println!("|---|---|--:|--:|");
+        for (platform, _) in PLATFORMS {
+            for (during, in_command) in [("a model call", false), ("a command", true)] {
+                let times = sample(async || stop(platform, in_command).await).await;
+                println!("| {platform} | {during} | {times} |");
             }
         }
         println!();
@@ -101,6 +113,16 @@ async fn step_times(tool: &'static str) -> Vec<Duration> {
     asked_at.read(|times| times.windows(2).map(|pair| pair[1] - pair[0]).collect())
 }
 
+/// The median and the slowest, as two cells of a table.
+async fn sample(measure: impl AsyncFn() -> Duration) -> String {
+    let mut times = Vec::new();
+    for _ in 0..SAMPLES {
+        times.push(measure().await.as_secs_f64() * 1000.0);
+    }
+    times.sort_by(f64::total_cmp);
+    format!("{:.1} | {:.1}", times[SAMPLES / 2], times[SAMPLES - 1])
+}
+
 /// From the model's first token until the platform shows it. A new daemon has its whole rate budget.
 async fn first_words(platform: &str, in_dm: bool) -> Duration {
     let daemon = Daemon::start(platform).await;
@@ -115,11 +137,40 @@ async fn first_words(platform: &str, in_dm: bool) -> Duration {
     start.elapsed()
 }
 
+/// From the press until the model's connection closes, or the last child of the command is gone.
+async fn stop(platform: &str, in_command: bool) -> Duration {
+    let daemon = Daemon::start(platform).await;
+    let (chat, model) = (&daemon.chat, &daemon.model);
+    model.will(Script::call("propose", json!({ "title": "Wait", "steps": ["Wait"] })));
+    let call = model.will_hold(Script::call("run_command", json!({ "command": Pulse::command("wait") })));
+    chat.say(MIA, &chat.dm(MIA), "Wait".into());
+    let find_card = |scene: &Scene| scene.posts.iter().find(|it| it.labels().contains(&"Confirm")).cloned();
+    let card = chat.stage().expect("the proposal", find_card).await;
+    chat.press(MIA, &card, "Confirm").await;
+    call.reached().await;
+    let mut pulse = Pulse::in_copy(&daemon.home.path().join("state/copies/T1"));
+    if in_command {
+        call.release();
+        pulse.started().await;
+    }
+    let start = Instant::now();
+    let end = async {
+        if in_command {
+            pulse.ended().await
+        } else {
+            call.hung_up().await
+        }
+        start.elapsed()
+    };
+    tokio::join!(chat.press(MIA, &card, "Stop"), end).1
+}
+
 struct Daemon {
     process: Child,
     chat: Box<dyn FakePlatform>,
     model: FakeModel,
-    _folders: (TempDir, TestRepo),
+    home: TempDir,
+    _repo: TestRepo,
 }
 
 impl Daemon {
@@ -161,7 +212,7 @@ impl Daemon {
         std::thread::spawn(move || {
             output.lines().map_while(Result::ok).for_each(|line| written.change(|log| log.push(line)));
         });
-        let daemon = Self { process, chat, model, _folders: (home, repo) };
+        let daemon = Self { process, chat, model, home, _repo: repo };
         let is_connected = |line: &&String| line.contains(" connected platform=");
         log.expect("the daemon to connect", |log| log.iter().find(is_connected).map(drop)).await;
         daemon

@@ -1,6 +1,6 @@
 //! Who is let in, and where.
 
-use threadgate_fakes::{TestRepo, discord};
+use threadgate_fakes::{Pressed, TestRepo, discord};
 
 use crate::harness::work::finishes;
 use crate::harness::{ADA, BEN, MIA, Platform, SAM, World, assert_holds, on_every_platform};
@@ -10,6 +10,7 @@ on_every_platform!(
     a_stranger_gets_one_notice,
     the_pairing_code_makes_one_admin,
     an_admin_admits_and_removes_people,
+    a_steer_is_checked_when_its_words_arrive,
     a_channels_entry_admits_people_only_there,
     a_repository_narrows_who_may_use_it,
     a_repository_narrows_where_it_is_used,
@@ -35,6 +36,8 @@ async fn a_stranger_gets_one_notice(mut world: World) {
     for words in ["Hello?", &chat.typed("help"), &chat.typed("pair 12345")] {
         chat.in_dm(SAM, words);
     }
+    // Order is kept only within a place.
+    chat.acknowledged().await;
     chat.sees(&chat.in_dm(ADA, &chat.typed(&format!("access add {}", chat.entry(SAM)))), "member").await;
     chat.sees(&chat.in_dm(SAM, "At last"), "At last").await;
     assert_eq!((chat.posts(&dm).len(), world.model.requests().len()), (2, 1));
@@ -71,6 +74,23 @@ async fn an_admin_admits_and_removes_people(mut world: World) {
     chat.sees(&access(ADA, format!("remove {sam}")), "is removed").await;
     chat.refuses(SAM, &result, "Accept", "You are not admitted").await;
     chat.sees(&access(ADA, format!("remove {}", chat.entry(BEN))), "only a change to the file").await;
+}
+
+async fn a_steer_is_checked_when_its_words_arrive(mut world: World) {
+    let chat = world.start().await;
+    let access = |words| chat.in_dm(ADA, &chat.typed(&format!("access {words} {}", chat.entry(SAM))));
+    chat.sees(&access("add"), "member").await;
+    let proposal = world.proposal(SAM, &chat.dm(SAM)).await;
+    let pressed = chat.press(SAM, &proposal, "Steer").await;
+    chat.sees(&access("remove"), "is removed").await;
+    if let Pressed::Form(form) = pressed {
+        let told = chat.submit_form(SAM, &form, "Make it 422").await;
+        assert!(matches!(&told, Pressed::Private(why) if why.contains("not admitted")), "{told:?}");
+    } else {
+        chat.reply(SAM, &chat.finds("a prompt for words", |post| post.asks_reply).await, "Make it 422");
+        chat.sees(&proposal.place, "not admitted").await;
+    }
+    assert_eq!(world.model.requests().len(), 1);
 }
 
 async fn a_channels_entry_admits_people_only_there(mut world: World) {

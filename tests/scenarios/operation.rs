@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use threadgate_fakes::model::Script;
 
 use crate::harness::work::finishes;
-use crate::harness::{ADA, BEN, Chat, World, assert_holds, on_every_platform};
+use crate::harness::{ADA, BEN, Platform, World, assert_holds, on_every_platform};
 
 on_every_platform!(
     health_checks_answer_and_sigterm_ends_it_cleanly,
@@ -46,17 +46,26 @@ async fn a_second_daemon_on_the_same_database_is_refused(mut world: World) {
 
 async fn a_rejected_token_names_the_platform_and_the_fix(mut world: World) {
     let chat = world.chat();
-    let variable = spoil_token(&mut world, &chat);
-    world.launch();
-    assert_eq!(world.exited().await.code(), Some(1));
-    world.logged("no platform can be used").await;
-    assert_holds(&world.logged(variable).await.to_lowercase(), chat.name());
+    let source = match world.platform {
+        Platform::Slack => "the app's",
+        Platform::Telegram => "@BotFather",
+        Platform::Discord => "Developer Portal",
+    };
+    for (variable, token) in chat.env() {
+        world.set_secret(variable, &format!("{token}x")).launch();
+        assert_eq!(world.exited().await.code(), Some(1));
+        world.logged("no platform can be used").await;
+        let complaint = world.logged(variable).await;
+        assert_holds(&complaint.replace(variable, "").to_lowercase(), chat.name());
+        assert_holds(&complaint, source);
+        world.set_secret(variable, &token);
+    }
 }
 
 async fn one_platform_failing_takes_down_no_other(mut world: World) {
     let (chat, broken) = (world.chat(), world.switch_on(world.platform.next()));
-    let variable = spoil_token(&mut world, &broken);
-    world.launch();
+    let (variable, token) = broken.env().remove(0);
+    world.set_secret(variable, &format!("{token}x")).launch();
     world.logged(variable).await;
     world.logged(&format!(" connected platform={}", chat.name())).await;
     chat.sees(&chat.in_dm(BEN, "Anyone there?"), "Anyone there?").await;
@@ -151,13 +160,6 @@ async fn status_follows_a_task_to_its_end(mut world: World) {
     status("T1 is waiting for Accept").await;
     world.accept(BEN, &result).await;
     status("No task is open").await;
-}
-
-/// Gives the name of the variable.
-fn spoil_token(world: &mut World, chat: &Chat) -> &'static str {
-    let (variable, token) = chat.env().remove(0);
-    world.set_secret(variable, &format!("{token}x"));
-    variable
 }
 
 async fn get(world: &World, path: &str) -> (u16, String) {

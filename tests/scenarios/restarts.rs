@@ -4,7 +4,7 @@ use threadgate_fakes::model::{Hold, Script};
 use threadgate_fakes::{CallKind, Fault, Pressed};
 
 use crate::harness::work::{BRANCH, LOGIN, endless, finishes, reads, runs};
-use crate::harness::{ADA, BEN, World, assert_holds, on_every_platform};
+use crate::harness::{ADA, BEN, MIA, World, assert_holds, on_every_platform};
 
 on_every_platform!(
     acknowledged_messages_are_answered_once,
@@ -21,6 +21,7 @@ on_every_platform!(
     an_acknowledged_accept_is_delivered_once,
     an_interrupted_check_is_run_again_with_no_model_call,
     sigterm_ends_a_command_with_its_children,
+    all_copies_of_a_members_card_outlive_restarts,
 );
 
 const A_MONTH_PASSES: &str = "UPDATE conversations SET updated_at = updated_at - 2600000000;
@@ -204,4 +205,17 @@ async fn sigterm_ends_a_command_with_its_children(mut world: World) {
     pulse.ended().await;
     world.start().await;
     chat.sees(&running.place, "T1 was interrupted").await;
+}
+
+async fn all_copies_of_a_members_card_outlive_restarts(mut world: World) {
+    let chat = world.start().await;
+    let proposal = world.proposal(MIA, &chat.dm(MIA)).await;
+    let (bens, adas) = (chat.card(&chat.dm(BEN), "Confirm").await, chat.card(&chat.dm(ADA), "Confirm").await);
+    world.restart().await;
+    let result = world.result(BEN, &bens).await;
+    chat.refuses(ADA, &adas, "Confirm", "Nothing changed").await;
+    world.restart().await;
+    assert_holds(&world.accept(BEN, &result).await, "400");
+    chat.sees(&proposal.place, BRANCH).await;
+    assert_eq!(world.build_steps(), 2);
 }

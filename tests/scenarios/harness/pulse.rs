@@ -6,6 +6,9 @@ use std::time::Duration;
 use rustix::fs::{CWD, Mode, mkfifoat};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
+use tokio::time::timeout;
+
+const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Pulse(pipe::Receiver);
 
@@ -13,8 +16,8 @@ impl Pulse {
     /// It lies in the home folder of a task's commands, which every backend lets them write to.
     pub fn in_copy(copy: &Path) -> Self {
         let path = copy.join("home/pulse");
-        mkfifoat(CWD, &path, Mode::RWXU).unwrap();
-        Self(pipe::OpenOptions::new().open_receiver(path).unwrap())
+        mkfifoat(CWD, &path, Mode::RWXU).expect("a copy with no pulse yet");
+        Self(pipe::OpenOptions::new().open_receiver(path).expect("the new pipe"))
     }
 
     /// Starts children that ignore polite signals and leave the process group, and goes on to `rest`.
@@ -23,12 +26,12 @@ impl Pulse {
     }
 
     pub async fn started(&mut self) {
-        tokio::time::timeout(Duration::from_secs(60), self.0.read_u8()).await.expect("no start").unwrap();
+        timeout(PATIENCE, self.0.read_u8()).await.expect("no start").expect("the command's first byte");
     }
 
     pub async fn ended(mut self) {
         let mut rest = Vec::new();
-        let end = tokio::time::timeout(Duration::from_secs(60), self.0.read_to_end(&mut rest));
-        end.await.expect("a process lives on").unwrap();
+        let end = timeout(PATIENCE, self.0.read_to_end(&mut rest));
+        end.await.expect("a process lives on").expect("a readable pipe");
     }
 }
