@@ -151,7 +151,7 @@ impl Socket {
     }
 
     async fn send(&mut self, opcode: Opcode, data: Value) -> Result<(), End> {
-        let frame = Frame::Text(json!({ "op": opcode, "d": data }).to_string());
+        let frame = Frame::text(json!({ "op": opcode, "d": data }).to_string());
         timeout(TIMEOUT, self.stream.send(frame)).await.map_err(End::disconnected)?.map_err(End::disconnected)
     }
 }
