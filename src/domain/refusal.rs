@@ -24,6 +24,7 @@ pub enum Refusal {
     NotYours,
     Vote(VoteRefused),
     NoRepoHere,
+    NoRepoYet,
     RepoClosed(String),
 
     UnknownCommand {
@@ -68,6 +69,7 @@ pub enum Refusal {
     ModeClosed(String, Vec<Mode>),
     NeedsRequest(&'static str),
     RepoLocked(String),
+    ProposalOpen(TaskId),
     Answering,
     AlreadySent(TaskId),
     TooManySteers(TaskId),
@@ -111,6 +113,7 @@ impl Refusal {
             Self::NoRepoHere => {
                 "No repository is open to you in this place. Ask an admin where to use me.".into()
             }
+            Self::NoRepoYet => format!("Say which repository first, with {p}repo NAME."),
             Self::RepoClosed(repo) => format!(
                 "No repository called {} is open to you in this place. {p}new starts on one that is.",
                 excerpt(repo, 60)
@@ -156,7 +159,10 @@ impl Refusal {
                 )
             }
             Self::Occupied(task) => {
-                format!("{task} is working in this repository's own files. Confirm this once that is over.")
+                format!(
+                    "{task} is working in this repository's own files. Confirm this once that is over. An admin \
+                     can end it from their DM, with {p}stop {task} and then {p}discard {task}."
+                )
             }
             Self::NoAgent(task) => {
                 format!("{task} is a revert, which Git makes and nobody steers. Ask for a change instead.")
@@ -183,6 +189,9 @@ impl Refusal {
             Self::NeedsRequest(command) => format!("Add your request after it: {p}{command} …"),
             Self::RepoLocked(repo) => format!(
                 "Work on {repo} has begun in this conversation, so it stays there. {p}new NAME starts another."
+            ),
+            Self::ProposalOpen(task) => format!(
+                "{task} is still proposed here. Drop it with {p}stop {task}, or start afresh with {p}new NAME."
             ),
             Self::Answering => format!("I am still answering. Wait for that, or {p}stop it."),
             Self::AlreadySent(task) => format!("That message was already sent to {task}."),

@@ -57,6 +57,9 @@ pub struct Conversation {
     unwanted: Option<Remainder>,
     /// Confirmed tasks that are neither accepted nor discarded, oldest first.
     work: Vec<Work>,
+    /// Tasks that wait for Confirm. Steering one reads its repository, so that must stay.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    proposed: Vec<TaskId>,
     /// The last answer was a question, so a "yes" answers it.
     asked: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -133,6 +136,7 @@ pub enum Input {
     /// `work` is `None` for a task that is not under way.
     TaskChanged {
         task: TaskId,
+        is_proposed: bool,
         work: Option<Box<Work>>,
         note: Option<String>,
     },
@@ -170,6 +174,7 @@ impl Conversation {
             failed: VecDeque::new(),
             unwanted: None,
             work: Vec::new(),
+            proposed: Vec::new(),
             asked: false,
             choices: None,
             pull_request: None,
@@ -215,7 +220,9 @@ impl Conversation {
                 }
                 self.transcript.append(Entry::Note(note), context);
             }
-            Input::TaskChanged { task, work, note } => {
+            Input::TaskChanged { task, is_proposed, work, note } => {
+                self.proposed.retain(|known| *known != task);
+                self.proposed.extend(is_proposed.then_some(task));
                 self.work.retain(|known| known.task != task);
                 if let Some(work) = work.filter(|work| work.terms.repo == self.repo) {
                     self.repo_is = RepoIs::Locked;

@@ -23,7 +23,11 @@ impl Conversation {
         let repo = self.admit(caller, context.policy)?;
         if let Some(name) = name {
             let mode = Mode::named(name).filter(|mode| repo.modes.contains(mode));
-            self.mode = Some(permitted(mode, caller, repo)?);
+            let (old, new) = (repo.mode(self.mode), self.permitted(mode, caller, repo)?);
+            if new.works_in_place() && old != Mode::Auto {
+                self.keep_requests_in(old);
+            }
+            self.mode = Some(new);
             context.audit(Audit::setting(
                 &caller.actor.person,
                 format!("mode {} for {}", repo.mode(self.mode).name(), repo.name),
@@ -43,7 +47,26 @@ impl Conversation {
 
     pub(super) fn mode_for(&self, manner: Manner, caller: &Caller, policy: &Policy) -> Result<Mode, Refusal> {
         let repo = self.admit(caller, policy)?;
-        permitted(manner.mode_in(repo), caller, repo)
+        self.permitted(manner.mode_in(repo), caller, repo)
+    }
+
+    fn permitted(&self, mode: Option<Mode>, caller: &Caller, repo: &RepoPolicy) -> Result<Mode, Refusal> {
+        match mode.ok_or_else(|| Refusal::ModeClosed(repo.name.clone(), repo.modes.clone()))? {
+            mode if !mode.works_in_place() => Ok(mode),
+            _ if self.repo().is_none() => Err(Refusal::NoRepoYet),
+            _ if repo.role_of(&caller.actor) < Some(Role::Approver) => {
+                Err(Refusal::NeedsRoleIn(Role::Approver, repo.name.clone()))
+            }
+            mode => Ok(mode),
+        }
+    }
+
+    /// What was asked under a more careful mode is no confirmation of work in a bolder one.
+    fn keep_requests_in(&mut self, mode: Mode) {
+        let waiting = self.queue.iter_mut().chain(&mut self.failed).map(|waiting| &mut waiting.request);
+        for request in waiting.chain(self.turn.as_mut().map(|turn| &mut turn.request)) {
+            request.mode.get_or_insert(mode);
+        }
     }
 
     pub(super) fn set_repo(
@@ -65,6 +88,8 @@ impl Conversation {
             let old = self.admit(caller, policy)?;
             if self.repo_is == RepoIs::Locked {
                 return Err(Refusal::RepoLocked(self.repo.clone()));
+            } else if let Some(task) = self.proposed.last() {
+                return Err(Refusal::ProposalOpen(*task));
             } else if self.is_answering() {
                 return Err(Refusal::Answering);
             }
@@ -142,13 +167,4 @@ pub(super) fn likely_repos<'p>(caller: &Caller, policy: &'p Policy) -> Vec<&'p R
     let open = policy.repos.iter().filter(|repo| is_open(repo, caller));
     let (defaults, others): (Vec<_>, _) = open.partition(|repo| repo.is_default_in(&caller.places));
     if defaults.is_empty() { others } else { defaults }
-}
-
-fn permitted(mode: Option<Mode>, caller: &Caller, repo: &RepoPolicy) -> Result<Mode, Refusal> {
-    match mode.ok_or_else(|| Refusal::ModeClosed(repo.name.clone(), repo.modes.clone()))? {
-        mode if mode.works_in_place() && repo.role_of(&caller.actor) < Some(Role::Approver) => {
-            Err(Refusal::NeedsRoleIn(Role::Approver, repo.name.clone()))
-        }
-        mode => Ok(mode),
-    }
 }

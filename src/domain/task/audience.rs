@@ -9,6 +9,7 @@ use super::Task;
 use crate::domain::access::{Account, Principal, Requester, Role, Roster};
 use crate::domain::context::Context;
 use crate::domain::ids::TaskId;
+use crate::domain::letter::Address;
 use crate::domain::policy::RepoPolicy;
 
 /// No more approvers than this are mentioned or sent a copy.
@@ -48,6 +49,13 @@ pub(super) enum Needs {
     OneOf(Role),
 }
 
+impl Named {
+    /// Their DM.
+    pub fn address(&self) -> Address {
+        self.account.direct_thread().into()
+    }
+}
+
 impl Directory {
     pub(super) fn role_of(&self, requester: &Requester, repo: &RepoPolicy) -> Option<Role> {
         repo.narrow(self.roster.role_of(&requester.principals)?, &requester.principals)
@@ -55,6 +63,26 @@ impl Directory {
 }
 
 impl Task {
+    /// Whom its card waits for, if anyone.
+    pub(super) fn needs(&self) -> Option<Needs> {
+        self.is_waiting().then(|| self.pause().map_or(Needs::Votes, |why| Needs::OneOf(why.needs())))
+    }
+
+    /// Those who have lost their role since they were asked are sent nothing more.
+    pub(super) fn still_asked(
+        &self,
+        mut audience: Audience,
+        directory: &Directory,
+        context: &Context,
+    ) -> Audience {
+        audience.sent_to.retain(|named| {
+            let (entry, repo) = ([named.account.principal()], context.policy.repo(&self.terms.repo));
+            let role = directory.roster.role_of(&entry).zip(repo);
+            role.and_then(|(role, repo)| repo.narrow(role, &entry)) >= Some(Role::Approver)
+        });
+        audience
+    }
+
     /// Also remembers them, so that they can decide from their DM.
     pub(super) fn find_audience(
         &mut self,

@@ -1,5 +1,8 @@
 //! What people may decide about a task, and when. Every press and typed twin passes these checks.
 
+use threadgate_adapter::{Document, ThreadKind};
+
+use super::audience::Needs;
 use super::{Decision, Directory, Pause, Reply, Task, cards};
 use crate::domain::access::{Caller, Role};
 use crate::domain::audit::Event;
@@ -19,8 +22,11 @@ impl Task {
         context: &mut Context,
     ) -> Result<Reply, Refusal> {
         let Decision { caller, verb, card, words, forwarded } = decision;
-        let role = self.role_of(&caller, context.policy)?;
+        let role = self.role_for(&caller, verb, context.policy)?;
         if role < least_role(verb) {
+            if verb == Verb::Override && self.refer_to_admins(card, directory, context) {
+                return Ok(Reply::Done);
+            }
             return Err(self.lacks_role(&caller, least_role(verb)));
         }
         let only_looks = matches!(verb, Verb::Diff | Verb::Details | Verb::Inspect);
@@ -54,7 +60,14 @@ impl Task {
                 self.rule_on_call(&caller, role, verb, context)?;
             }
             (Verb::Allow | Verb::Deny, _) => self.settle_steer(&caller, verb, card, directory, context)?,
-            (Verb::Stop | Verb::Discard, _) => self.stop_or_discard(&caller, verb, directory, context)?,
+            (Verb::Stop | Verb::Discard, _) => {
+                self.stop_or_discard(&caller, verb, directory, context)?;
+                if !self.is_shown_in(&caller.address.thread) {
+                    let text = Document::text(format!("{} {}.", self.id, self.standing()));
+                    let letter = Letter::notice(context.id(), &caller.address, text);
+                    context.send(letter);
+                }
+            }
             (Verb::Resume | Verb::Retry | Verb::StartOver, _) => {
                 self.go_on(&caller, role, verb, directory, context)?
             }
@@ -107,6 +120,31 @@ impl Task {
 
     pub(super) fn repo<'a>(&self, context: &Context<'a>) -> Result<&'a RepoPolicy, Refusal> {
         context.policy.repo(&self.terms.repo).ok_or_else(|| Refusal::RepoClosed(self.terms.repo.clone()))
+    }
+
+    /// Work can be ended where nothing else may be done with it.
+    fn role_for(&self, caller: &Caller, verb: Verb, policy: &Policy) -> Result<Role, Refusal> {
+        let (ends_it, thread) = (matches!(verb, Verb::Stop | Verb::Discard), &caller.address.thread);
+        // Otherwise a task in the DM of someone who has left would hold the working files for good.
+        let is_admins_dm = caller.actor.role == Role::Admin && thread.kind == ThreadKind::Direct;
+        if ends_it && is_admins_dm && self.occupies().is_some() {
+            return Ok(Role::Admin);
+        }
+        let role = self.role_of(caller, policy)?;
+        let has_left_the_place = *thread == self.address.thread
+            && policy.repo(&self.terms.repo).is_some_and(|repo| !repo.is_allowed_in(&caller.places));
+        if has_left_the_place && !ends_it {
+            Err(Refusal::RepoClosed(self.terms.repo.clone()))
+        } else {
+            Ok(role)
+        }
+    }
+
+    /// No admin can see a card in someone's DM, so Override there sends it to them. False if it did not.
+    fn refer_to_admins(&mut self, card: Option<u32>, directory: &Directory, context: &mut Context) -> bool {
+        self.address.thread.kind == ThreadKind::Direct
+            && self.check_card(Verb::Override, card, false).and(self.check_overridable()).is_ok()
+            && self.ask_too(Needs::OneOf(Role::Admin), directory, context)
     }
 
     /// An action applies only to the card that was seen.

@@ -139,6 +139,7 @@ impl Task {
             Input::Revise(proposal) => self.revise(*proposal, directory, context).map(|()| Reply::Done),
             Input::Act(decision) => self.decide(*decision, directory, context),
             Input::Show(caller) => self.role_of(&caller, context.policy).map(|_| {
+                self.ask_new_deciders(directory, context);
                 self.show_again(&caller.address, context);
                 Reply::Done
             }),
@@ -146,7 +147,7 @@ impl Task {
                 self.revert(&caller, conversation, context).map(|()| Reply::Done)
             }
             Input::Remind => {
-                self.remind(context);
+                self.remind(directory, context);
                 Ok(Reply::Done)
             }
             Input::Run(run, report) => Ok(self.hear_from(run, report, directory, context)),
@@ -227,7 +228,8 @@ impl Task {
 
     /// The note goes into the conversation's transcript, so that later turns know what happened.
     fn tell_conversation(&self, note: Option<String>, context: &mut Context) {
-        let input = conversation::Input::TaskChanged { task: self.id, work: self.work().map(Box::new), note };
+        let (is_proposed, work) = (self.is_proposed(), self.work().map(Box::new));
+        let input = conversation::Input::TaskChanged { task: self.id, is_proposed, work, note };
         context.effects.push(Effect::Tell(self.conversation, input));
     }
 

@@ -53,7 +53,8 @@ impl Task {
             held: Vec::new(),
         };
         task.audit_request(&proposal.by, context);
-        if !task.start_at_once(directory, context) {
+        // Whoever steered a proposal that has since been decided asked for a card, and not for the work.
+        if proposal.revises.is_some() || !task.start_at_once(directory, context) {
             task.offer_revision(directory, context);
         }
         task

@@ -9,6 +9,7 @@ use crate::agent::{Brief, BuildEnd, Leave, RunError};
 use crate::domain::approval::{AcceptedChange, ConfirmedPlan};
 use crate::domain::ids::TaskId;
 use crate::domain::permission::Ask;
+use crate::domain::plan::Terms;
 use crate::domain::task::{End, Job, Pause, Ruling, Task};
 use crate::workspace::WritableCopy;
 
@@ -104,6 +105,7 @@ impl Runs {
         reporter: &TaskReporter<'_>,
     ) -> Result<End, RunError> {
         let (workspaces, terms) = (&self.tools.workspaces, plan.terms());
+        self.check_mode(terms)?;
         if let Some(pause) = self.unruled(plan, &[], ruling.as_ref()).await {
             return Ok(pause);
         }
@@ -142,6 +144,15 @@ impl Runs {
             BuildEnd::StepLimit => Pause::StepLimit,
             BuildEnd::CapReached => Pause::CapReached,
         }))
+    }
+
+    /// The working files may have been closed to tasks since Confirm.
+    fn check_mode(&self, terms: &Terms) -> Result<(), RunError> {
+        let (repo, mode) = (self.rules.policy.repo(&terms.repo), terms.mode());
+        if mode.works_in_place() && repo.is_some_and(|repo| !repo.modes.contains(&mode)) {
+            return Err(failed(format!("{} no longer allows the {} mode.", terms.repo, mode.name())));
+        }
+        Ok(())
     }
 
     /// The configuration may have been narrowed since Confirm.

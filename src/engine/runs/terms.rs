@@ -30,9 +30,15 @@ impl Runs {
             Mode::Governed => {
                 let revised =
                     self.earlier_task(setting.revises.or(wishes.revises), conversation, setting).await?;
-                let follows = wishes.follows.or(revised.and_then(|task| task.terms().follows()));
-                self.terms_after(self.earlier_task(follows, conversation, setting).await?, &setting.repo)
-                    .await?
+                let revised = revised.as_ref().map(Task::terms);
+                let follows = wishes.follows.or(revised.and_then(Terms::follows));
+                let earlier = self.earlier_task(follows, conversation, setting).await?;
+                let mut terms = self.terms_after(earlier, &setting.repo).await?;
+                // A revision that comes too late becomes a task of its own, and still goes no further.
+                if let Some(revised) = revised.filter(|revised| !revised.works_in_place()) {
+                    terms.boundary = terms.boundary.narrowed_to(revised.boundary);
+                }
+                terms
             }
         };
         terms.boundary = wishes.boundary.map_or(terms.boundary, |wish| terms.boundary.narrowed_to(wish));

@@ -94,3 +94,13 @@ async fn a_configuration_that_is_narrowed_after_confirm_still_holds() {
     chat.delivers("T1", &refused).await;
     assert_eq!(remote.branches(), ["main"]);
 }
+
+#[tokio::test]
+async fn work_that_fails_on_an_old_base_can_be_rebased() {
+    let mut world = World::on(Platform::Telegram).await;
+    let chat = world.configure(r#"repos.shop.checks = ["test -e mended"]"#).start().await;
+    let proposal = world.proposal(BEN, &chat.dm(BEN)).await;
+    world.repo.commit("Mend the check", &[("mended", "")]);
+    assert_holds(&world.result(BEN, &proposal).await.text, "Rebase: /rebase T1.2");
+    chat.command("rebase T1.2", "test -e mended passed").await;
+}

@@ -7,6 +7,7 @@ mod plans;
 mod records;
 mod repositories;
 mod reviews;
+mod teams;
 mod unconfined;
 
 use serde_json::{Value, json};

@@ -1,11 +1,12 @@
 //! Ask, direct and auto.
 
 use serde_json::json;
+use threadgate_fakes::Post;
 use threadgate_fakes::model::Script;
 
 use super::{proposes_with, writes};
 use crate::harness::work::{LOGIN, TITLE, edits, finishes, proposes, reads, runs};
-use crate::harness::{BEN, Chat, MIA, World, assert_holds, on_every_platform};
+use crate::harness::{ADA, BEN, Chat, MIA, World, assert_holds, on_every_platform};
 
 on_every_platform!(
     ask_mode_only_offers,
@@ -13,6 +14,10 @@ on_every_platform!(
     direct_work_waits_for_each_allow,
     auto_work_asks_nothing_and_takes_one_task_at_a_time,
     all_of_a_long_call_is_shown,
+    a_steer_that_outlives_its_proposal_starts_nothing,
+    a_bolder_mode_does_not_apply_to_what_was_already_asked,
+    work_in_place_ends_with_its_mode,
+    an_admin_frees_the_working_files,
 );
 
 async fn with_all_modes(world: &mut World) -> Chat {
@@ -125,4 +130,56 @@ async fn all_of_a_long_call_is_shown(mut world: World) {
     chat.in_dm(BEN, "stop");
     chat.click(BEN, &chat.card(&dm, "End here").await, "End here").await;
     chat.shows("What it wrote stays").await;
+}
+
+async fn a_steer_that_outlives_its_proposal_starts_nothing(mut world: World) {
+    let chat = world.configure(r#"repos.shop.modes = ["auto"]"#).start().await;
+    let proposal = world.proposal(MIA, &chat.channel()).await;
+    let hold = world.model.will_hold(proposes("Late"));
+    chat.reply(BEN, &proposal, "Differently");
+    hold.reached().await;
+    chat.click(BEN, &proposal, "Stop").await;
+    hold.release();
+    chat.card_of("Proposal T2", "Confirm").await;
+    assert_eq!(world.build_steps(), 0);
+}
+
+async fn a_bolder_mode_does_not_apply_to_what_was_already_asked(mut world: World) {
+    let chat = with_all_modes(&mut world).await;
+    let hold = world.model.will_hold(Script::text("First."));
+    world.model.will(proposes(TITLE));
+    let dm = chat.in_dm(BEN, "A question");
+    hold.reached().await;
+    chat.card(&chat.in_dm(BEN, "Make it a 400"), "Remove").await;
+    chat.command("mode auto", "The mode is auto").await;
+    hold.release();
+    assert_holds(&chat.card(&dm, "Confirm").await.text, "ends as a local branch");
+}
+
+/// Ben's task in his DM waits for its first Allow.
+async fn asking_to_write(world: &mut World) -> (Chat, Post) {
+    let chat = with_all_modes(world).await;
+    world.model.will(proposes(TITLE)).will(edits("500", "400"));
+    let card = chat.card(&chat.in_dm(BEN, &chat.typed("do it")), "Allow").await;
+    (chat, card)
+}
+
+async fn work_in_place_ends_with_its_mode(mut world: World) {
+    let (chat, card) = asking_to_write(&mut world).await;
+    world.configure(r#"repos.shop.modes = ["governed"]"#).restart().await;
+    chat.click(BEN, &card, "Allow").await;
+    assert_holds(&chat.card_of("T1", "End here").await.text, "no longer allows the direct mode");
+    assert_holds(&working_file(&world, LOGIN).unwrap(), "500");
+}
+
+async fn an_admin_frees_the_working_files(mut world: World) {
+    let (chat, card) = asking_to_write(&mut world).await;
+    for (command, answer) in [
+        ("task T1", "There is no task T1"),
+        ("stop T1", "T1 was stopped by Ada"),
+        ("discard T1", "T1 was ended by Ada"),
+    ] {
+        chat.sees(&chat.in_dm(ADA, &chat.typed(command)), answer).await;
+    }
+    chat.sees(&card.place, "T1 was ended by Ada").await;
 }

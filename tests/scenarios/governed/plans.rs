@@ -116,3 +116,17 @@ async fn a_command_reaches_only_the_hosts_on_its_card() {
     let fetched: Vec<_> = request.tool_results().iter().map(|output| output.contains("a package")).collect();
     assert_eq!(fetched, [false, true, false, false], "{:#?}", request.tool_results());
 }
+
+#[tokio::test]
+async fn a_revision_that_comes_too_late_keeps_the_narrower_boundary() {
+    let mut world = World::on(Platform::Telegram).await;
+    let _remote = TestRemote::origin_of(&world.repo);
+    let chat = world.configure("repos.shop.on_accept = \"push\"").start().await;
+    let first = world.plan(&chat.dm(BEN), TITLE, json!({"boundary": "commit"})).await;
+    let hold = world.model.will_hold(proposes_with("Forgetful", json!({})));
+    chat.reply(BEN, &first, "Rename it");
+    hold.reached().await;
+    chat.click(BEN, &first, "Stop").await;
+    hold.release();
+    assert_holds(&chat.card_of("Proposal T2", "Confirm").await.text, "ends as a local branch");
+}

@@ -151,6 +151,7 @@ impl World {
         self.plans.insert(id, proposal.clone());
         let may_approve = self.cast.policy.roster.role_of(&proposal.by.principals) >= Some(Role::Approver);
         if proposal.terms.works_in_place()
+            && proposal.revises.is_none()
             && may_approve
             && self.cast.policy.repos[0].self_approval
             && directory.occupant.is_none()

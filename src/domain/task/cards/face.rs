@@ -4,7 +4,7 @@ use threadgate_adapter::document::{Block, Span};
 use threadgate_adapter::{Document, View};
 
 use super::{Card, line};
-use crate::domain::command::{Target, Verb, choice_button};
+use crate::domain::command::{Action, Target, Verb, choice_button};
 use crate::domain::context::Context;
 use crate::domain::excerpt::{Room, squeeze};
 use crate::domain::letter::Address;
@@ -44,6 +44,10 @@ pub fn lay_out(
     context: &Context,
 ) -> View {
     let target = Target::Task(task.id, Some(card.number));
+    let prefix = context.surfaces.command_prefix(&to.thread.platform);
+    let hint = |lead: &str, action: Action| {
+        Block::paragraph([Span::italic(lead), Span::code(format!("{prefix}{action}"))])
+    };
     let mut view = View::default();
     for characters in ROOMS {
         let mut room = Room::new(characters);
@@ -51,13 +55,9 @@ pub fn lay_out(
         match footer {
             Footer::Live if waits => {
                 blocks.extend(whereabouts(task, card, to));
-                blocks.extend(buttons.first().map(|(verb, _)| {
-                    let prefix = context.surfaces.command_prefix(&to.thread.platform);
-                    Block::paragraph([
-                        Span::italic("Or type "),
-                        Span::code(format!("{prefix}{}", verb.on(target))),
-                    ])
-                }));
+                blocks.extend(buttons.first().map(|(verb, _)| hint("Or type ", verb.on(target))));
+                let left_over = buttons.iter().skip(MOST_BUTTONS.saturating_sub(choices.len()));
+                blocks.extend(left_over.map(|(verb, label)| hint(&format!("{label}: "), verb.on(target))));
             }
             Footer::Live => {}
             Footer::Closed { closing, details } => {
@@ -71,11 +71,7 @@ pub fn lay_out(
             if choices.len() + buttons.len() < MOST_BUTTONS {
                 buttons.push((Verb::Details, "Details"));
             } else {
-                let prefix = context.surfaces.command_prefix(&to.thread.platform);
-                blocks.push(Block::paragraph([
-                    Span::italic("For all of it: "),
-                    Span::code(format!("{prefix}details {}", task.id)),
-                ]));
+                blocks.push(hint("For all of it: ", Verb::Details.on(Target::Task(task.id, None))));
             }
         }
         let fits = context.surfaces.fits(&to.thread.platform, &blocks);
@@ -114,7 +110,8 @@ fn whereabouts(task: &Task, card: &Card, to: &Address) -> Vec<Block> {
     }
     if audience.stranded {
         blocks.push(line(
-            "This needs an approver, and I know of none whom I can message. Ask an admin to add one.".into(),
+            "This needs an approver, and I know of none whom I can message. Once an admin has added one, say \
+             \"yes\" and I will send it to them.".into(),
         ));
     }
     blocks

@@ -16,7 +16,7 @@ pub(super) use plan::terms;
 pub(super) use result::{done_in_place, facts, verdict};
 
 use self::face::{Face, Footer};
-use super::audience::{Audience, Needs};
+use super::audience::{Audience, Named, Needs};
 use super::steer::HeldSteer;
 use super::{Directory, Pause, Phase, Task};
 use crate::domain::audit::Event;
@@ -63,28 +63,53 @@ impl Task {
         directory: &Directory,
         context: &mut Context,
     ) -> Card {
-        let audience = needs.map(|needs| self.find_audience(needs, directory, context));
-        let asked = &audience.as_ref().unwrap_or(&self.card.audience).sent_to;
-        let elsewhere = asked.iter().map(|named| Address::from(named.account.direct_thread()));
-        let copies =
-            std::iter::once(self.address.clone()).chain(elsewhere).map(|to| (context.id(), to)).collect();
+        let audience = match needs {
+            Some(needs) => self.find_audience(needs, directory, context),
+            None => self.still_asked(self.card.audience.clone(), directory, context),
+        };
+        let addresses =
+            std::iter::once(self.address.clone()).chain(audience.sent_to.iter().map(Named::address));
+        let copies = addresses.map(|to| (context.id(), to)).collect();
         self.cards += 1;
-        let audience = audience.unwrap_or_else(|| self.card.audience.clone());
         let card = Card { number: self.cards, copies, audience, ..Card::default() };
         if needs.is_some() {
-            let places = card.copies.iter().map(|(_, to)| format!("{}:{}", to.thread.platform, to.thread.id));
-            let asked = card
-                .audience
-                .mentioned
-                .iter()
-                .chain(&card.audience.sent_to)
-                .map(|it| format!(", for {}", it.account));
-            let (places, asked): (Vec<_>, String) = (places.collect(), asked.collect());
-            let detail =
-                format!("{} in {}{asked}", Target::Task(self.id, Some(card.number)), places.join(" and "));
-            self.audit(None, Event::Shown, detail, context);
+            self.audit_showing(card.number, &card.copies, &card.audience, context);
         }
         card
+    }
+
+    /// Sends the card to those who could decide it now, and do not have it. False if there are none.
+    pub(super) fn ask_too(&mut self, needs: Needs, directory: &Directory, context: &mut Context) -> bool {
+        let mut found = self.find_audience(needs, directory, context);
+        let mut asked = self.still_asked(self.card.audience.clone(), directory, context).sent_to;
+        found.sent_to.retain(|named| asked.iter().all(|known| known.account != named.account));
+        asked.extend(found.sent_to.iter().cloned());
+        let stranded = found.stranded && asked.is_empty();
+        self.card.audience = Audience { mentioned: found.mentioned.clone(), sent_to: asked, stranded };
+        if found.sent_to.is_empty() {
+            return false;
+        }
+        self.redraw_card(context);
+        let copies: Vec<_> = found.sent_to.iter().map(|named| (context.id(), named.address())).collect();
+        self.audit_showing(self.card.number, &copies, &found, context);
+        self.send_first(&copies, context);
+        self.card.copies.extend(copies);
+        true
+    }
+
+    fn audit_showing(
+        &self,
+        card: u32,
+        copies: &[(PostId, Address)],
+        audience: &Audience,
+        context: &mut Context,
+    ) {
+        let places = copies.iter().map(|(_, to)| format!("{}:{}", to.thread.platform, to.thread.id));
+        let asked =
+            audience.mentioned.iter().chain(&audience.sent_to).map(|it| format!(", for {}", it.account));
+        let (places, asked): (Vec<_>, String) = (places.collect(), asked.collect());
+        let detail = format!("{} in {}{asked}", Target::Task(self.id, Some(card)), places.join(" and "));
+        self.audit(None, Event::Shown, detail, context);
     }
 
     /// Enters a phase with a new message, since an edit notifies nobody.
@@ -101,10 +126,14 @@ impl Task {
             self.steers.last = None;
             self.schedule_reminder(context);
         }
+        self.send_first(&self.card.copies, context);
+    }
+
+    fn send_first(&self, copies: &[(PostId, Address)], context: &mut Context) {
         if let Some(call) = self.pause().and_then(pause::call) {
-            self.send_whole_call(&call, context);
+            self.send_whole_call(&call, copies, context);
         }
-        self.send_current(&self.card.copies, Occasion::First, context);
+        self.send_current(copies, Occasion::First, context);
     }
 
     /// Someone who stopped a task needs no reminder of it.
@@ -114,15 +143,23 @@ impl Task {
             .filter(|_| self.is_waiting() && !matches!(self.pause(), Some(Pause::Stopped { .. })))
     }
 
-    /// Shows the card again wherever it was first sent.
-    pub(super) fn remind(&mut self, context: &mut Context) {
+    /// Shows the card again to those who can decide it now.
+    pub(super) fn remind(&mut self, directory: &Directory, context: &mut Context) {
         if self.remind_at().is_some_and(|due| due <= context.now) {
             self.card.reminders += 1;
             self.schedule_reminder(context);
-            let asked = self.card.audience.sent_to.iter().map(|named| named.account.direct_thread().into());
-            for address in std::iter::once(self.address.clone()).chain(asked).collect::<Vec<_>>() {
+            let asked = self.still_asked(self.card.audience.clone(), directory, context).sent_to;
+            self.ask_new_deciders(directory, context);
+            for address in std::iter::once(self.address.clone()).chain(asked.iter().map(Named::address)) {
                 self.show_again(&address, context);
             }
+        }
+    }
+
+    /// The approvers may have changed since the card was sent.
+    pub(super) fn ask_new_deciders(&mut self, directory: &Directory, context: &mut Context) {
+        if let Some(needs) = self.needs() {
+            self.ask_too(needs, directory, context);
         }
     }
 
@@ -133,9 +170,9 @@ impl Task {
     }
 
     /// Approvers must be able to read all that they allow.
-    fn send_whole_call(&self, call: &str, context: &mut Context) {
+    fn send_whole_call(&self, call: &str, copies: &[(PostId, Address)], context: &mut Context) {
         let whole = Block::code(call);
-        for (_, to) in &self.card.copies {
+        for (_, to) in copies {
             if !self.preview(to, context).body.blocks.contains(&whole) {
                 let heading =
                     Block::paragraph([Span::bold(format!("All of what {} asks for:", self.target()))]);

@@ -91,14 +91,16 @@ pub(super) fn blocks(task: &Task, shown: &Shown, room: &mut Room) -> Vec<Block> 
 
 pub(super) fn buttons(shown: &Shown) -> Vec<(Verb, &'static str)> {
     let (steer, diff, discard) = ((Verb::Steer, "Steer"), (Verb::Diff, "Diff"), (Verb::Discard, "Discard"));
+    let rebase = (Verb::Rebase, "Rebase");
     match (&shown.outcome.change, shown.obstacle(), &shown.outcome.newer_base) {
         (None, ..) => vec![steer, discard],
-        (Some(_), Some(_), _) => {
-            vec![(Verb::Retry, "Run again"), steer, diff, discard, (Verb::Override, "Override")]
+        (Some(_), Some(_), newer_base) => {
+            let usual = [(Verb::Retry, "Run again"), steer, diff, discard, (Verb::Override, "Override")];
+            usual.into_iter().chain(newer_base.as_ref().map(|_| rebase)).collect()
         }
         (Some(_), None, None) => vec![(Verb::Accept, "Accept"), steer, diff, discard],
         (Some(_), None, Some(_)) => {
-            vec![(Verb::Rebase, "Rebase"), (Verb::Accept, "Accept as it is"), steer, diff, discard]
+            vec![rebase, (Verb::Accept, "Accept as it is"), steer, diff, discard]
         }
     }
 }
