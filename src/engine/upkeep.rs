@@ -29,11 +29,11 @@ pub async fn remind(store: Store, rules: Arc<Rules>) {
 }
 
 pub async fn keep(store: Store, rules: Arc<Rules>, runs: Arc<Runs>, delivery: Arc<Delivery>) {
-    for count in 0.. {
+    for count in (0..TICKS_A_DAY).cycle() {
         tokio::time::sleep(INTERVAL).await;
         rules.forget_idle();
         delivery.forget_idle();
-        if let Err(error) = tick(&store, &runs, count % TICKS_A_DAY == FORGETTING_TICK).await {
+        if let Err(error) = tick(&store, &runs, count == FORGETTING_TICK).await {
             tracing::error!(%error, "upkeep failed");
         }
     }

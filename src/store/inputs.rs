@@ -50,7 +50,8 @@ impl Tx {
             "INSERT INTO cooldowns (name, ends_at) VALUES ($1, $2)
              ON CONFLICT (name) DO UPDATE SET ends_at = $2 WHERE cooldowns.ends_at <= $3",
         );
-        let begin = begin.bind(name).bind((self.now + length).as_millisecond()).bind(self.millis());
+        let begin =
+            begin.bind(without_nul(name)).bind((self.now + length).as_millisecond()).bind(self.millis());
         Ok(begin.execute(&mut self.connection).await?.rows_affected() == 1)
     }
 

@@ -1,5 +1,7 @@
 //! Who is let in, and where.
 
+use std::assert_matches;
+
 use threadgate_fakes::{Pressed, TestRepo, discord};
 
 use crate::harness::work::finishes;
@@ -85,7 +87,7 @@ async fn a_steer_is_checked_when_its_words_arrive(mut world: World) {
     chat.sees(&access("remove"), "is removed").await;
     if let Pressed::Form(form) = pressed {
         let told = chat.submit_form(SAM, &form, "Make it 422").await;
-        assert!(matches!(&told, Pressed::Private(why) if why.contains("not admitted")), "{told:?}");
+        assert_matches!(&told, Pressed::Private(why) if why.contains("not admitted"));
     } else {
         chat.reply(SAM, &chat.finds("a prompt for words", |post| post.asks_reply).await, "Make it 422");
         chat.sees(&proposal.place, "not admitted").await;

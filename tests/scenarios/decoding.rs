@@ -2,6 +2,7 @@
 
 pub mod files;
 
+use std::assert_matches;
 use std::path::PathBuf;
 
 use axum::Router;
@@ -106,7 +107,7 @@ async fn pages_and_searches_say_how_to_go_on() {
         file.search("(?i)LOG").await.ends_with("[More matches follow, from line 87. Narrow the pattern.]")
     );
     assert_eq!(file.search("error").await, "[No match in 500 lines.]");
-    assert!(matches!(attachments::search(&file.path, "(", 1000).await, Err(SearchError::Pattern(_))));
+    assert_matches!(attachments::search(&file.path, "(", 1000).await, Err(SearchError::Pattern(_)));
 }
 
 #[tokio::test]

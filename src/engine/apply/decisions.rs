@@ -58,7 +58,7 @@ impl Applier<'_> {
         let words =
             words.map(|words| Utterance::typed(&caller, words, &self.rules.policy.limits)).transpose()?;
         let about = About {
-            conversation: Some(task.conversation).filter(|_| task.address.thread == caller.address.thread),
+            conversation: (task.address.thread == caller.address.thread).then_some(task.conversation),
             reply_means: None,
         };
         let form = form_for(verb, &task);

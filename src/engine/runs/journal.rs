@@ -4,7 +4,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use futures::FutureExt;
-use futures::future::BoxFuture;
 use threadgate_adapter::Upload;
 
 use super::Runs;
@@ -21,55 +20,41 @@ use crate::store::{self, Lease, Tx};
 
 pub const INTERNAL_ERROR: &str = "Something went wrong on my side. The daemon's log has the details.";
 
+/// The steers that a run should hear.
+type Heard = store::Result<Vec<Entry>>;
+
 /// What a run works for.
 pub trait Subject: Clone + Send + Sync + 'static {
     type End: Clone + Send + Sync + 'static;
 
-    /// Gives the steers that the run should hear.
-    fn hear<'t>(
+    fn hear(
         self,
-        tx: &'t mut Tx,
-        rules: &'t Rules,
+        tx: &mut Tx,
+        rules: &Rules,
         run: RunId,
         report: Report<Self::End>,
-    ) -> BoxFuture<'t, store::Result<Vec<Entry>>>;
+    ) -> impl Future<Output = Heard> + Send;
 }
 
 impl Subject for ConversationId {
     type End = conversation::End;
 
-    fn hear<'t>(
-        self,
-        tx: &'t mut Tx,
-        rules: &'t Rules,
-        run: RunId,
-        report: Report<Self::End>,
-    ) -> BoxFuture<'t, store::Result<Vec<Entry>>> {
-        Box::pin(async move {
-            let (conversation, input) =
-                (tx.existing_conversation(self).await?, conversation::Input::Run(run, report));
-            unless_refused(Applier::new(tx, rules).step_conversation(conversation, input).await)?;
-            Ok(Vec::new())
-        })
+    async fn hear(self, tx: &mut Tx, rules: &Rules, run: RunId, report: Report<Self::End>) -> Heard {
+        let (conversation, input) =
+            (tx.existing_conversation(self).await?, conversation::Input::Run(run, report));
+        unless_refused(Applier::new(tx, rules).step_conversation(conversation, input).await)?;
+        Ok(Vec::new())
     }
 }
 
 impl Subject for TaskId {
     type End = task::End;
 
-    fn hear<'t>(
-        self,
-        tx: &'t mut Tx,
-        rules: &'t Rules,
-        run: RunId,
-        report: Report<Self::End>,
-    ) -> BoxFuture<'t, store::Result<Vec<Entry>>> {
-        Box::pin(async move {
-            let (task, input) = (tx.existing_task(self).await?, task::Input::Run(run, report));
-            Ok(match unless_refused(Applier::new(tx, rules).step_task(task, input).await)? {
-                Some(task::Reply::Steers(steers)) => steers,
-                Some(task::Reply::Done | task::Reply::NeedsWords(_)) | None => Vec::new(),
-            })
+    async fn hear(self, tx: &mut Tx, rules: &Rules, run: RunId, report: Report<Self::End>) -> Heard {
+        let (task, input) = (tx.existing_task(self).await?, task::Input::Run(run, report));
+        Ok(match unless_refused(Applier::new(tx, rules).step_task(task, input).await)? {
+            Some(task::Reply::Steers(steers)) => steers,
+            Some(task::Reply::Done | task::Reply::NeedsWords(_)) | None => Vec::new(),
         })
     }
 }
@@ -77,19 +62,11 @@ impl Subject for TaskId {
 impl Subject for Export {
     type End = Upload;
 
-    fn hear<'t>(
-        self,
-        tx: &'t mut Tx,
-        _: &'t Rules,
-        _: RunId,
-        report: Report<Upload>,
-    ) -> BoxFuture<'t, store::Result<Vec<Entry>>> {
-        Box::pin(async move {
-            if let Some(letter) = self.letter(tx.ids.next(tx.now), report) {
-                tx.enqueue(letter).await?;
-            }
-            Ok(Vec::new())
-        })
+    async fn hear(self, tx: &mut Tx, _: &Rules, _: RunId, report: Report<Upload>) -> Heard {
+        if let Some(letter) = self.letter(tx.ids.next(tx.now), report) {
+            tx.enqueue(letter).await?;
+        }
+        Ok(Vec::new())
     }
 }
 

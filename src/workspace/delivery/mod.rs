@@ -41,7 +41,7 @@ pub async fn write_diff(repo: &Repository, folder: &CopyFolder, commit: &CommitI
 
 async fn check_is_in_copy(repo: &Repository, folder: &CopyFolder, commit: &CommitId) -> Result<()> {
     let is_there = repo.git("cat-file", Some(folder.objects())).args(["-e", &commit.0]).holds().await?;
-    is_there.then_some(()).ok_or(WorkspaceError::CopyGone)
+    is_there.ok_or(WorkspaceError::CopyGone)
 }
 
 /// An accepted commit on its way.

@@ -58,7 +58,7 @@ fn mask(command: &mut Command, reach: &Reach) {
     // Moving a folder would take what it holds from under the next command's mask. A mount cannot be moved.
     let in_tree = reach.hidden.iter().filter_map(|hidden| hidden.strip_prefix(&reach.tree).ok());
     let folders: BTreeSet<_> = in_tree.flat_map(|hidden| hidden.ancestors().skip(1)).collect();
-    for folder in folders.into_iter().filter(|folder| *folder != "") {
+    for folder in folders.into_iter().filter(|folder| !folder.is_empty()) {
         command.arg("--bind").args([reach.tree.join(folder), Path::new(TREE).join(folder)]);
     }
     let mounts = reach.readable.iter().map(|mount| (&*mount.real, &*mount.name));

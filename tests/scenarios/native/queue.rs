@@ -1,5 +1,7 @@
 //! Messages that arrive during an answer.
 
+use std::assert_matches;
+
 use threadgate_fakes::model::{Hold, Script};
 use threadgate_fakes::{Place, Pressed};
 
@@ -54,9 +56,7 @@ async fn remove_takes_a_message_out_for_its_author_alone(mut world: World) {
     let (chat, thread, hold) = busy(&mut world).await;
     chat.mention(BEN, &thread, "two");
     let card = chat.card(&thread, "Remove").await;
-    assert!(
-        matches!(chat.press(MIA, &card, "Remove").await, Pressed::Private(why) if why.contains("Only the person"))
-    );
+    assert_matches!(chat.press(MIA, &card, "Remove").await, Pressed::Private(why) if why.contains("Only the person"));
     chat.click(BEN, &card, "Remove").await;
     assert!(chat.becomes(&card, "Removed from the queue by Ben").await.buttons.is_empty());
     assert_eq!(

@@ -1,5 +1,7 @@
 //! What only one platform has.
 
+use std::assert_matches;
+
 use threadgate_fakes::model::Script;
 use threadgate_fakes::{Pressed, Say};
 
@@ -19,7 +21,7 @@ async fn discords_slash_commands_complete_a_card_and_decide_it() {
         world.discord.autocomplete(BEN, &thread, "confirm", "EMPTY").await.try_into().unwrap();
     assert_eq!(label, "T1.1 Reject empty passwords");
     let refused = world.discord.command(MIA, &thread, "confirm", Some(&value)).await;
-    assert!(matches!(&refused, Pressed::Private(why) if why.contains("approver")), "{refused:?}");
+    assert_matches!(&refused, Pressed::Private(why) if why.contains("approver"));
     world.discord.command(BEN, &thread, "confirm", Some(&value)).await;
     chat.becomes(&card, "Confirmed by Ben").await;
 }

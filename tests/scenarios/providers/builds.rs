@@ -1,5 +1,7 @@
 //! A confirmed task: its steps, its steers, its limits, and going on after a break.
 
+use std::assert_matches;
+
 use serde_json::{Value, json};
 use threadgate::agent::{BuildEnd, RunError};
 use threadgate::config::ModelConfig;
@@ -56,7 +58,7 @@ async fn a_reply_that_cannot_be_stored_runs_nothing() {
     rig.model.will(Script::call("run_command", marking()));
     rig.journal.will_answer(Err(RunError::LeaseLost));
     let end = rig.build_plan(&rig.plan().await, Usage::default(), Vec::new()).await;
-    assert!(matches!(end, Err(RunError::LeaseLost)));
+    assert_matches!(end, Err(RunError::LeaseLost));
     assert_holds(&rig.diff().await, "No differences");
 }
 
@@ -104,7 +106,7 @@ async fn a_steer_from_before_a_command_began_does_not_excuse_it() {
     let rig = Rig::any().await;
     let calls = called([("a", "list_files", json!({})), ("b", "run_command", marking())]);
     let end = rig.build(vec![calls, said("Be quick."), result("a", "cart.py")]).await;
-    assert!(matches!(end, BuildEnd::Interrupted { .. }), "{end:?}");
+    assert_matches!(end, BuildEnd::Interrupted { .. });
 }
 
 #[tokio::test]
@@ -176,9 +178,7 @@ async fn the_model_sees_the_head_and_tail_of_a_long_result_that_is_stored_whole(
         shown.len() <= 1000 && shown.starts_with("[Exit code 0.]\n1\n2\n") && shown.ends_with("4999\n5000\n")
     );
     assert_holds(&shown, "bytes are left out");
-    assert!(
-        matches!(&rig.journal.entries()[1], Entry::ToolResult { output, .. } if output.contains("\n2500\n"))
-    );
+    assert_matches!(&rig.journal.entries()[1], Entry::ToolResult { output, .. } if output.contains("\n2500\n"));
 }
 
 #[tokio::test]

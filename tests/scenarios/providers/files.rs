@@ -1,5 +1,7 @@
 //! Files that people sent, images and artifacts.
 
+use std::assert_matches;
+
 use serde_json::json;
 use threadgate::agent::{TurnEnd, takes_images};
 use threadgate::domain::transcript::{Entry, SentFile, Utterance};
@@ -60,7 +62,7 @@ async fn an_artifact_saved_beside_a_proposal_is_still_sent() {
     let rig = Rig::any().await;
     let save = Script::call("save_artifact", json!({"name": "notes.md", "content": "Notes"}));
     rig.model.will(save.then_call("propose", json!({"title": "Fix", "steps": ["Do"]})));
-    assert!(matches!(rig.turn(vec![said("Plan it.")]).await, Ok(TurnEnd::Proposal { .. })));
+    assert_matches!(rig.turn(vec![said("Plan it.")]).await, Ok(TurnEnd::Proposal { .. }));
     assert_eq!(artifacts(&rig), ["notes.md"]);
 }
 

@@ -1,5 +1,7 @@
 //! Calls that wait for a person, and what one answer covers.
 
+use std::assert_matches;
+
 use serde_json::{Value, json};
 use threadgate::agent::{BuildEnd, Leave, RunError};
 use threadgate::domain::permission::Ask;
@@ -35,7 +37,7 @@ async fn an_allow_runs_one_call_and_even_its_twin_asks_again() {
         assert_eq!(go_on(&mut rig, (runs > 0).then_some(true), &[]).await, asks_to_run(tally));
         assert_eq!(rig.diff().await.matches("+ran").count(), runs);
     }
-    assert!(matches!(go_on(&mut rig, Some(true), &[]).await, BuildEnd::Done { .. }));
+    assert_matches!(go_on(&mut rig, Some(true), &[]).await, BuildEnd::Done { .. });
     assert_eq!(rig.diff().await.matches("+ran").count(), 3);
     assert_eq!(rig.model.requests().len(), 3);
 }
@@ -86,7 +88,7 @@ async fn a_write_that_would_fail_or_change_nothing_asks_nobody() {
     let sent = json!({"path": "files:notes.txt", "content": "x"});
     rig.model
         .will(Script::call("write_file", same).then_call("edit_file", missing).then_call("write_file", sent));
-    assert!(matches!(go_on(&mut rig, None, &[]).await, BuildEnd::Done { .. }));
+    assert_matches!(go_on(&mut rig, None, &[]).await, BuildEnd::Done { .. });
 
     let request = rig.last_request();
     let [same, missing, sent] = request.tool_results()[..] else { panic!("{request:?}") };
@@ -105,9 +107,7 @@ async fn writes_and_commands_are_asked_about_separately() {
 
     rig.leave = Leave { ask_before_commands: false, ..ASKING };
     rig.model.will(Script::call("run_command", command("true")).then_call("write_file", write("b")));
-    assert!(
-        matches!(rig.build(Vec::new()).await, BuildEnd::NeedsLeave(Ask::Write { path, .. }) if path == "b")
-    );
+    assert_matches!(rig.build(Vec::new()).await, BuildEnd::NeedsLeave(Ask::Write { path, .. }) if path == "b");
 }
 
 #[tokio::test]
@@ -119,7 +119,7 @@ async fn an_allow_is_used_up_before_its_command_runs() {
     rig.leave.answer = Some(true);
     rig.journal.will_answer(Err(RunError::LeaseLost));
     let end = rig.build_plan(&rig.plan().await, Usage::default(), rig.journal.entries()).await;
-    assert!(matches!(end, Err(RunError::LeaseLost)));
+    assert_matches!(end, Err(RunError::LeaseLost));
     assert_eq!(go_on(&mut rig, None, &[]).await, BuildEnd::Interrupted { command: "touch mark".to_owned() });
     assert_holds(&rig.diff().await, "No differences");
 }

@@ -1,5 +1,7 @@
 //! What a turn can and cannot do.
 
+use std::assert_matches;
+
 use serde_json::json;
 use threadgate::agent::TurnEnd;
 use threadgate::domain::ids::TaskId;
@@ -149,7 +151,7 @@ async fn a_question_ends_the_turn() {
     };
     assert_eq!(question, "Which cart?");
     assert_eq!(choices, ["The old", "New"]);
-    assert!(matches!(entries[..], [Entry::Reply(_), Entry::ToolResult { .. }]));
+    assert_matches!(entries[..], [Entry::Reply(_), Entry::ToolResult { .. }]);
 }
 
 #[tokio::test]

@@ -1,5 +1,7 @@
 //! What is typed, and what buttons carry.
 
+use std::assert_matches;
+
 use proptest::prelude::*;
 use proptest::{option, sample};
 use threadgate::domain::command::{Action, Command, Target, Verb, forward_button, is_plain_yes};
@@ -107,6 +109,6 @@ fn plain_commands_forgive_capitals_and_full_stops() {
 #[test]
 fn a_mistyped_target_stops_nothing() {
     for text in ["/stop T1x", "/stop 12", "/stop T99999999999999999999", "/stpo"] {
-        assert!(matches!(Command::typed(text), Some(Err(_))), "{text}");
+        assert_matches!(Command::typed(text), Some(Err(_)), "{text}");
     }
 }

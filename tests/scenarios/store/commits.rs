@@ -1,5 +1,6 @@
 //! Shared commits, what they hand over, and how they fail.
 
+use std::assert_matches;
 use std::sync::Arc;
 
 use futures::future::join_all;
@@ -50,12 +51,9 @@ async fn a_piece_that_fails_or_panics_harms_no_other(site: &mut Site) {
     });
     let outcomes = join_all(pieces).await;
     use StoreError::{Database, Missing, Panicked};
-    assert!(
-        matches!(
-            outcomes[..],
-            [Ok(()), Err(Missing(_)), Ok(()), Err(Panicked), Ok(()), Err(Database(_)), Ok(())]
-        ),
-        "{outcomes:?}"
+    assert_matches!(
+        outcomes[..],
+        [Ok(()), Err(Missing(_)), Ok(()), Err(Panicked), Ok(()), Err(Database(_)), Ok(())]
     );
     assert!(!outcomes.iter().any(|outcome| outcome.as_ref().is_err_and(StoreError::is_outage)));
     assert_eq!(site.posts(), [1, 3, 5, 7]);
@@ -93,7 +91,7 @@ async fn handoffs_keep_the_order_of_the_commits(site: &mut Site) {
 async fn closing_finishes_what_is_queued(site: &mut Site) {
     drop(queue!(site, [], |tx| tx.enqueue(letter(1, "never awaited")).await));
     site.store.close().await;
-    assert!(matches!(queue!(site, [], |tx| tx.claim_outbox().await).await, Err(StoreError::Closed)));
+    assert_matches!(queue!(site, [], |tx| tx.claim_outbox().await).await, Err(StoreError::Closed));
     site.reopen().await;
     assert_eq!(commit!(site, [], |tx| tx.claim_outbox().await), 1);
 }
@@ -101,7 +99,7 @@ async fn closing_finishes_what_is_queued(site: &mut Site) {
 async fn damaged_values_are_no_outage(site: &mut Site) {
     site.sql("INSERT INTO tasks VALUES (1, 1, 'slack', 'U1', 1, NULL, NULL, '{')").await;
     let read = || site.store.read((), |tx, ()| Box::pin(tx.task(TaskId(1))));
-    assert!(matches!(outlasting_outages(read).await, Err(StoreError::Damaged(_))));
+    assert_matches!(outlasting_outages(read).await, Err(StoreError::Damaged(_)));
 }
 
 #[tokio::test]
@@ -111,7 +109,7 @@ async fn a_write_outlives_a_terminated_connection() {
     server.end_connections().await;
     commit!(site, [], |tx| tx.enqueue(letter(1, "hello")).await);
     assert_eq!(site.posts(), [1]);
-    assert!(matches!(site.refusal_to_open().await, StoreError::InUse(_)), "the lock is taken again");
+    assert_matches!(site.refusal_to_open().await, StoreError::InUse(_), "the lock is taken again");
 }
 
 #[tokio::test]

@@ -1,5 +1,7 @@
 //! Conversations, their threads and their transcripts.
 
+use std::assert_matches;
+
 use jiff::SignedDuration;
 use threadgate::domain::context::Effect;
 use threadgate::domain::conversation::{Conversation, Input};
@@ -44,7 +46,7 @@ fn notes<T: ToString>(texts: impl IntoIterator<Item = T>) -> Vec<Entry> {
 
 async fn a_conversation_is_read_back_with_its_transcript(site: &mut Site) {
     let missing = queue!(site, [], |tx| tx.existing_conversation(ID).await).await;
-    assert!(matches!(missing, Err(StoreError::Missing(_))));
+    assert_matches!(missing, Err(StoreError::Missing(_)));
     let (mut cast, mut conversation) = (Cast::plain(), conversation(ID));
     commit!(site, [conversation], |tx| tx.save_conversation(conversation).await);
     assert_eq!(commit!(site, [], |tx| tx.transcript(ID, None).await), []);

@@ -1,5 +1,6 @@
 //! Which databases open, and the files that they leave.
 
+use std::assert_matches;
 use std::os::unix::fs::PermissionsExt;
 
 use threadgate::store::{Database, Store, StoreError};
@@ -9,7 +10,7 @@ use super::site::{Site, letter, now};
 on_both!(a_second_daemon_is_refused, a_database_from_a_newer_version_is_refused);
 
 async fn a_second_daemon_is_refused(site: &mut Site) {
-    assert!(matches!(site.refusal_to_open().await, StoreError::InUse(_)));
+    assert_matches!(site.refusal_to_open().await, StoreError::InUse(_));
     commit!(site, [], |tx| tx.enqueue(letter(1, "the first goes on")).await);
     site.reopen().await;
     assert_eq!(commit!(site, [], |tx| tx.claim_outbox().await), 1);

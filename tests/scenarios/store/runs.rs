@@ -1,5 +1,7 @@
 //! Leases, and the writes that they guard.
 
+use std::assert_matches;
+
 use jiff::SignedDuration;
 use threadgate::domain::ids::{RunId, TaskId};
 use threadgate::domain::run::Job;
@@ -44,7 +46,7 @@ async fn a_restart_takes_up_every_run_as_it_was_left(site: &mut Site) {
     }
     site.sql("UPDATE runs SET job = '{' WHERE id = 2").await;
     commit!(site, [], |tx| tx.cancel_run(RunId(3)).await);
-    assert!(matches!(site.handoffs()[..], [Handoff::Cancel(RunId(3))]));
+    assert_matches!(site.handoffs()[..], [Handoff::Cancel(RunId(3))]);
 
     for restarts in 1..=2 {
         site.reopen().await;

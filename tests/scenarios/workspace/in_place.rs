@@ -1,5 +1,6 @@
 //! Reading and working in the repository's own files.
 
+use std::assert_matches;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
@@ -156,10 +157,7 @@ async fn nothing_that_would_overwrite_or_publish_the_users_files_runs_in_place()
     let (sealed, before) = (task.seal().await, site.repo.contents());
 
     let verdict = task.copy.check_base("true").await;
-    assert!(
-        matches!(&verdict, Verdict::CouldNotRun { cause } if cause.contains("needs a copy")),
-        "{verdict:?}"
-    );
+    assert_matches!(&verdict, Verdict::CouldNotRun { cause } if cause.contains("needs a copy"));
     assert_refused(task.workspaces.rebase(&task.plan, &sealed.commit).await, "needs a copy");
     assert_refused(task.workspaces.deliver(&task.accept(&sealed), "").await, "needs a copy");
     assert_eq!(site.repo.contents(), before);

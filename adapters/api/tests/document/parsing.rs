@@ -1,5 +1,6 @@
 //! Markdown becomes a document with no text lost, and with no link that misleads.
 
+use std::assert_matches;
 use std::collections::HashSet;
 
 use proptest::{prop_assert, prop_assert_eq};
@@ -131,7 +132,5 @@ fn a_table_that_is_nearly_all_padding_stays_text() {
     let table =
         |row: &str| format!("{}\n{}\n{}", "|a".repeat(200), "|-".repeat(200), vec![row; 200].join("\n"));
     assert_eq!(blocks(&table("b")), Document::text(table("b")).blocks);
-    assert!(
-        matches!(&blocks(&table(&"|b".repeat(200)))[0].content, Content::Table(rows) if rows.len() == 201)
-    );
+    assert_matches!(&blocks(&table(&"|b".repeat(200)))[0].content, Content::Table(rows) if rows.len() == 201);
 }

@@ -1,5 +1,7 @@
 //! What people say, as the engine hears it.
 
+use std::assert_matches;
+
 use futures::TryStreamExt;
 use threadgate_adapter::{Addressee, Quote, Sender, ThreadKind, UserId};
 use threadgate_fakes::File;
@@ -187,10 +189,7 @@ async fn an_attachment_can_be_downloaded_after_a_restart_until_it_is_deleted() {
     for fault in [Fault::BadGateway, Fault::LostResponse] {
         rig.inject(CallKind::Download, fault);
         let failure = download().await.unwrap_err();
-        assert!(
-            matches!(&failure, SendError::Transient(cause) if !cause.contains("signature")),
-            "{failure:?}"
-        );
+        assert_matches!(&failure, SendError::Transient(cause) if !cause.contains("signature"));
     }
     rig.fake.delete(&said);
     assert_eq!(download().await, Err(SendError::Rejected("The file is no longer on Discord".into())));

@@ -1,5 +1,7 @@
 //! Presses, modals and slash commands.
 
+use std::assert_matches;
+
 use threadgate_adapter::{Form, Press, Receipt, ThreadKind, Unavailable};
 use threadgate_fakes::Pressed;
 
@@ -46,7 +48,7 @@ async fn a_press_that_changes_nothing_is_explained_privately() {
     );
     rig.next_receipt(Err(Unavailable));
     let seen = rig.fake.press(ANA, &post, "Confirm").await;
-    assert!(matches!(&seen, Pressed::Private(why) if why.contains("nothing changed")), "{seen:?}");
+    assert_matches!(&seen, Pressed::Private(why) if why.contains("nothing changed"));
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! Posts, edits and files, and what their failures are called.
 
+use std::assert_matches;
 use std::time::Duration;
 
 use threadgate_adapter::document::{Block, Span};
@@ -51,7 +52,7 @@ async fn a_thread_is_opened_once_across_restarts_and_lost_responses() {
     assert_eq!(rig.post(&before_restart.thread, &text("1")).await.1.place, first.thread);
     rig.adapter = knew_of_both;
     rig.inject(CallKind::Other, Fault::LostResponse);
-    assert!(matches!(rig.try_post(&lost.thread, &text("2")).await, Err(SendError::MayHaveLanded(_))));
+    assert_matches!(rig.try_post(&lost.thread, &text("2")).await, Err(SendError::MayHaveLanded(_)));
     assert_eq!(rig.post(&lost.thread, &text("2")).await.1.place, second.thread);
     assert_eq!(rig.fake.thread_names(), ["one", "two"]);
 }
@@ -61,7 +62,7 @@ async fn no_thread_opens_from_a_deleted_mention() {
     let (rig, _listening) = Rig::connected().await;
     let (said, heard) = rig.hear(ANA, &rig.fake.channel(), mention("one")).await;
     rig.fake.delete(&said);
-    assert!(matches!(rig.try_post(&heard.thread, &text("1")).await, Err(SendError::Rejected(_))));
+    assert_matches!(rig.try_post(&heard.thread, &text("1")).await, Err(SendError::Rejected(_)));
 }
 
 #[tokio::test]
@@ -123,7 +124,7 @@ async fn repeating_a_post_whose_response_was_lost_leaves_one_message_with_the_la
     let (thread, again) = (rig.dm(ANA), DeliveryKey { in_doubt: true, ..key(i64::MAX) });
     rig.inject(CallKind::Post, Fault::LostResponse);
     let lost = rig.adapter.post(&thread, &card(&["Confirm"]), key(i64::MAX)).await;
-    assert!(matches!(lost, Err(SendError::MayHaveLanded(_))), "{lost:?}");
+    assert_matches!(lost, Err(SendError::MayHaveLanded(_)));
 
     let id = rig.adapter.post(&thread, &card(&["Stop"]), again).await.unwrap();
     assert_eq!(rig.posts().iter().map(Post::labels).collect::<Vec<_>>(), [["Stop"]]);
@@ -147,9 +148,9 @@ async fn each_failure_is_named_for_the_next_move() {
         fail(Fault::BadGateway).await,
         SendError::Transient("Discord answered 502 Bad Gateway".into())
     );
-    assert!(matches!(fail(Fault::BadMarkup).await, SendError::BadMarkup(_)));
-    assert!(matches!(fail(Fault::Refused).await, SendError::Rejected(why) if why.contains("Send Messages")));
-    assert!(matches!(fail(Fault::Hang).await, SendError::MayHaveLanded(_)));
+    assert_matches!(fail(Fault::BadMarkup).await, SendError::BadMarkup(_));
+    assert_matches!(fail(Fault::Refused).await, SendError::Rejected(why) if why.contains("Send Messages"));
+    assert_matches!(fail(Fault::Hang).await, SendError::MayHaveLanded(_));
     assert_eq!(rig.posts(), []);
 }
 

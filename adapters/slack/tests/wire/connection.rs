@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::io::Read;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +15,7 @@ async fn await_sockets(rig: &Rig, count: usize) {
 }
 
 async fn assert_disconnects(rig: &Rig, listening: Listening) {
-    assert!(matches!(listening.await.unwrap(), ListenError::Disconnected(_)));
+    assert_matches!(listening.await.unwrap(), ListenError::Disconnected(_));
     assert!(!rig.inbox.0.read(|recording| recording.connected));
 }
 
@@ -93,9 +94,7 @@ async fn a_refresh_replaces_the_socket_without_a_gap() {
 async fn turning_socket_mode_off_is_a_misconfiguration() {
     let (rig, listening) = Rig::listening().await;
     rig.fake.announce_disconnect("link_disabled");
-    assert!(
-        matches!(listening.await.unwrap(), ListenError::Misconfigured(text) if text.contains("Socket Mode"))
-    );
+    assert_matches!(listening.await.unwrap(), ListenError::Misconfigured(text) if text.contains("Socket Mode"));
 }
 
 /// The logger is global, so it also sees whatever other tests run beside this one.

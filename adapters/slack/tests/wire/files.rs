@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -49,7 +50,7 @@ async fn a_file_kept_elsewhere_is_not_fetched_with_the_token() {
     let (rig, _listening) = Rig::listening().await;
     let (attachment, elsewhere) = (attach(&rig).await, FakeSlack::start().await);
     rig.fake.link_files_to(&elsewhere.api_url().replace("/api", "/files/F1"));
-    assert!(matches!(download(&rig, &attachment).await, Err(SendError::Rejected(_))));
+    assert_matches!(download(&rig, &attachment).await, Err(SendError::Rejected(_)));
     assert!(elsewhere.stage().read(|scene| scene.calls.is_empty()));
 }
 
@@ -64,7 +65,7 @@ async fn an_upload_lands_once_in_its_thread_even_if_the_response_is_lost() {
 
     std::fs::write(&file, contents()).unwrap();
     rig.fail(CallKind::Post, Fault::LostResponse);
-    assert!(matches!(rig.slack.post(&thread, &view, key(1)).await, Err(SendError::MayHaveLanded(_))));
+    assert_matches!(rig.slack.post(&thread, &view, key(1)).await, Err(SendError::MayHaveLanded(_)));
     rig.slack.post(&thread, &view, in_doubt(1)).await.unwrap();
     let post = rig.only_post();
     assert_eq!((post.place, post.text.as_str(), post.pinged), (place, "The diff for <!here>", vec![]));

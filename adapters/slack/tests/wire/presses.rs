@@ -1,3 +1,5 @@
+use std::assert_matches;
+
 use threadgate_adapter::{Addressee, Event, Form, MessageId, Press, Receipt};
 use threadgate_fakes::{CallKind, FakePlatform, Fault, Post, Pressed};
 
@@ -70,7 +72,7 @@ async fn a_modal_that_does_not_open_is_explained() {
     rig.answer_with(Ok(ask()));
     rig.fail(CallKind::Other, Fault::BadGateway);
     let pressed = rig.fake.press(ANA, &post, "Steer").await;
-    assert!(matches!(&pressed, Pressed::Private(text) if text.contains("Press again")), "{pressed:?}");
+    assert_matches!(&pressed, Pressed::Private(text) if text.contains("Press again"));
 }
 
 #[tokio::test]

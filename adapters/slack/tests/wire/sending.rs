@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::time::Duration;
 
 use threadgate_adapter::document::{Block, Span};
@@ -58,10 +59,10 @@ async fn a_post_in_doubt_is_found_if_it_landed_and_sent_if_not() {
         for (number, fault) in [(1, Fault::LostResponse), (2, Fault::BadGateway)] {
             let (before, view) = (rig.posts().len(), markdown("The same words"));
             rig.fail(CallKind::Post, fault);
-            assert!(matches!(
+            assert_matches!(
                 rig.slack.post(&thread, &view, key(number)).await,
                 Err(SendError::MayHaveLanded(_))
-            ));
+            );
             rig.restart();
             let id = rig.slack.post(&thread, &view, in_doubt(number)).await.unwrap();
             let landed: Vec<_> = rig.posts().into_iter().skip(before).map(|post| post.id).collect();
@@ -79,12 +80,12 @@ async fn failures_are_classified_by_what_to_do_next() {
     };
     let wait = Duration::from_secs(7);
     assert_eq!(post(Fault::RateLimited(wait)).await, SendError::Throttled(wait));
-    assert!(matches!(post(Fault::BadMarkup).await, SendError::BadMarkup(_)));
+    assert_matches!(post(Fault::BadMarkup).await, SendError::BadMarkup(_));
     assert_eq!(
         post(Fault::Refused).await,
         SendError::Rejected("Slack refused: restricted_action".to_owned())
     );
-    assert!(matches!(post(Fault::Hang).await, SendError::MayHaveLanded(_)));
+    assert_matches!(post(Fault::Hang).await, SendError::MayHaveLanded(_));
     assert_eq!(rig.posts(), []);
 }
 
@@ -95,10 +96,10 @@ async fn a_call_that_cannot_connect_is_known_not_to_have_landed() {
     closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let api_url = format!("http://{}/api", closed.local_addr().unwrap()).parse().unwrap();
     let rig = Rig::with(|settings| Slack::new(Settings { api_url, ..settings })).await;
-    assert!(matches!(
+    assert_matches!(
         rig.slack.post(&rig.dm(ANA), &markdown("Hello"), key(1)).await,
         Err(SendError::Transient(_))
-    ));
+    );
 }
 
 #[tokio::test]

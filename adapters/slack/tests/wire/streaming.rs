@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::time::Duration;
 
 use threadgate_adapter::{Adapter, Event, SendError, Stream, Thread};
@@ -93,7 +94,7 @@ async fn a_lost_start_never_adopts_an_earlier_answer() {
     assert_finishes(&rig, &earlier).await;
     let mut stream = new_stream(&rig);
     rig.fail(CallKind::Stream, Fault::BadGateway);
-    assert!(matches!(rig.slack.stream(&thread, &mut stream, "Next").await, Err(SendError::Transient(_))));
+    assert_matches!(rig.slack.stream(&thread, &mut stream, "Next").await, Err(SendError::Transient(_)));
     assert_eq!(stream.message, None);
 }
 

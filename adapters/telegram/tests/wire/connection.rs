@@ -1,5 +1,7 @@
 //! The long-poll loop: nothing is lost, and the operator is told what to mend.
 
+use std::assert_matches;
+
 use serde_json::json;
 use threadgate_adapter::{ListenError, Unavailable};
 use threadgate_fakes::{CallKind, FakePlatform, Fault};
@@ -28,7 +30,7 @@ async fn a_batch_is_confirmed_only_once_all_of_it_is_stored() {
     rig.fake.say(ANA, &rig.fake.dm(ANA), "one".into());
     rig.fake.say(ANA, &rig.fake.dm(ANA), "two".into());
     rig.listen();
-    assert!(matches!(rig.listen_error().await, ListenError::Disconnected(_)));
+    assert_matches!(rig.listen_error().await, ListenError::Disconnected(_));
 
     rig.listen();
     assert_eq!(texts(&rig).await, ["one", "two", "one", "two"]);
@@ -41,7 +43,7 @@ async fn a_dropped_poll_ends_readiness_until_the_next_listen() {
     let mut rig = Rig::listening().await;
     rig.hear(ANA, &rig.fake.dm(ANA), "before").await;
     rig.fake.drop_connections();
-    assert!(matches!(rig.listen_error().await, ListenError::Disconnected(_)));
+    assert_matches!(rig.listen_error().await, ListenError::Disconnected(_));
     assert!(!rig.inbox.0.read(|recording| recording.connected));
 
     rig.fake.say(ANA, &rig.fake.dm(ANA), "meanwhile".into());

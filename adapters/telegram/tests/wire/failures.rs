@@ -1,5 +1,6 @@
 //! Each failure says what to do next, and none gives the token away.
 
+use std::assert_matches;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -67,7 +68,7 @@ async fn answers_that_the_fake_never_gives_are_understood_too() {
 #[tokio::test]
 async fn the_fake_holds_the_bot_to_telegrams_limits() {
     let rig = Rig::idle().await;
-    assert!(matches!(rig.try_post(&text(&"😀".repeat(2049))).await, Err(SendError::BadMarkup(_))));
+    assert_matches!(rig.try_post(&text(&"😀".repeat(2049))).await, Err(SendError::BadMarkup(_)));
     assert_eq!(rig.take_violations(), ["SendMessage: Bad Request: message is too long"]);
 
     let flood =

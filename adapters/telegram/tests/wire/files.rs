@@ -1,5 +1,7 @@
 //! Attachments, in and out.
 
+use std::assert_matches;
+
 use futures::TryStreamExt;
 use threadgate_adapter::{Adapter, Attachment, SendError, Upload, View};
 use threadgate_fakes::{CallKind, FakePlatform, Fault, File, Say};
@@ -57,7 +59,7 @@ async fn a_download_that_fails_says_whether_to_try_again() {
     let [small, large] = &rig.heard().await[..] else { panic!("two files") };
     for fault in [Fault::BadGateway, Fault::LostResponse] {
         rig.inject(CallKind::Download, fault);
-        assert!(matches!(download(&rig, &message(small).attachments[0]).await, Err(SendError::Transient(_))));
+        assert_matches!(download(&rig, &message(small).attachments[0]).await, Err(SendError::Transient(_)));
     }
     let too_big = SendError::Rejected("Telegram lets bots download files of up to 20 MB".into());
     assert_eq!(download(&rig, &message(large).attachments[0]).await, Err(too_big));
@@ -91,9 +93,9 @@ async fn a_file_that_telegram_would_refuse_is_not_sent() {
     let view = View { upload: Some(Upload { name: "a.bin".into(), path: file.path().into() }), ..text("") };
     for (size, cause) in [(0, "no empty files"), ((50 << 20) + 1, "up to 50 MB")] {
         file.as_file().set_len(size).unwrap();
-        assert!(matches!(rig.try_post(&view).await, Err(SendError::Rejected(why)) if why.contains(cause)));
+        assert_matches!(rig.try_post(&view).await, Err(SendError::Rejected(why)) if why.contains(cause));
     }
     file.close().unwrap();
-    assert!(matches!(rig.try_post(&view).await, Err(SendError::Rejected(why)) if why.contains("a.bin")));
+    assert_matches!(rig.try_post(&view).await, Err(SendError::Rejected(why)) if why.contains("a.bin"));
     assert!(rig.fake.stage().read(|scene| scene.calls.is_empty()));
 }

@@ -1,5 +1,6 @@
 //! Webhook mode.
 
+use std::assert_matches;
 use std::sync::Arc;
 
 use axum::Router;
@@ -87,6 +88,6 @@ async fn a_wrong_set_up_names_what_to_change() {
         rig.configure(|settings| settings.webhook = webhook);
         rig.listen();
         let error = rig.listen_error().await;
-        assert!(matches!(&error, ListenError::Misconfigured(why) if why.contains(fix)), "{error:?}");
+        assert_matches!(&error, ListenError::Misconfigured(why) if why.contains(fix));
     }
 }

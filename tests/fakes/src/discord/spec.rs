@@ -29,7 +29,7 @@ pub fn check(route: &Route, call: &Call) -> Vec<String> {
         let mut validators = VALIDATORS.lock().expect("no panic holds the lock");
         let validator = validators.entry(route.name()).or_insert_with(|| compile(spec, schema)).clone();
         drop(validators);
-        problems.extend(validator.iter_errors(&call.body).map(|it| format!("{}: {it}", it.instance_path)));
+        problems.extend(validator.iter_errors(&call.body).map(|it| format!("{}: {it}", it.instance_path())));
     }
     problems
 }

@@ -1,5 +1,6 @@
 //! Which backend the probe settles on, and what happens with none.
 
+use std::assert_matches;
 use std::os::unix::fs::symlink;
 use std::{env, fs};
 
@@ -41,7 +42,7 @@ async fn without_a_working_sandbox_files_can_be_changed_but_nothing_runs() {
         assert!(problem.contains(&cause) && problem.contains("apt install bubblewrap"), "{problem}");
         assert_refused(task.copy.run_command("true").await, &cause);
         let verdict = task.copy.run_check("true").await.verdict;
-        assert!(matches!(verdict, Verdict::CouldNotRun { cause: given } if given.contains(&cause)));
+        assert_matches!(verdict, Verdict::CouldNotRun { cause: given } if given.contains(&cause));
         task.copy.write_file("new", "").await.unwrap();
         assert_eq!(task.seal().await.files, 1);
         return;
@@ -94,7 +95,7 @@ async fn with_no_sandbox_only_what_an_admin_allowed_runs() {
     assert_eq!(copy.run_check("cat ~/state README.md").await.verdict, Verdict::Passed);
     assert!(!copy.run_command("env").await.unwrap().output.contains("CARGO_MANIFEST_DIR"));
     assert_refused(copy.run_command("env; true").await, "cannot run");
-    assert!(matches!(copy.run_check("env ").await.verdict, Verdict::CouldNotRun { .. }));
+    assert_matches!(copy.run_check("env ").await.verdict, Verdict::CouldNotRun { .. });
 }
 
 #[tokio::test]
