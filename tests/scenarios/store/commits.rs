@@ -139,8 +139,7 @@ async fn data_that_postgres_refuses_is_no_outage() {
     let server = Postgres::create().await;
     let site = Site::postgres(&server).await;
     let too_long_to_index: String = (0..2000).map(|_| format!("{:x}", rand::random::<u32>())).collect();
-    for name in ["a\0b".to_owned(), too_long_to_index] {
-        let begun = queue!(site, [name], |tx| tx.begin_cooldown(name, SignedDuration::ZERO).await).await;
-        assert!(!begun.unwrap_err().is_outage());
-    }
+    let begin = |name: String| queue!(site, [name], |tx| tx.begin_cooldown(name, SignedDuration::ZERO).await);
+    assert!(!begin(too_long_to_index).await.unwrap_err().is_outage());
+    assert!(begin("a\0b".to_owned()).await.unwrap());
 }

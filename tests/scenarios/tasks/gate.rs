@@ -71,7 +71,7 @@ async fn confirm_starts_what_the_card_showed_though_the_configuration_changed(mu
     world.configure(r#"repos.shop.checks = ["true"]"#);
     let chat = world.configure("limits.task_tokens = 1000").start().await;
     let proposal = world.proposal(BEN, &chat.dm(BEN)).await;
-    world.configure(r#"repos.shop = { checks = ["false"], on_accept = "edit" }"#);
+    world.configure(r#"repos.shop = { checks = ["false"], on_accept = "push" }"#);
     world.configure("limits.task_tokens = 1_000_000").restart().await;
 
     world.model.will(edits("500", "400").usage(1500, 0)).will(finishes());
@@ -80,5 +80,5 @@ async fn confirm_starts_what_the_card_showed_though_the_configuration_changed(mu
     let result = chat.card(&proposal.place, "Accept").await;
     assert_holds(&result.text, "true passed");
     assert_holds(&world.accept(BEN, &result).await, "400");
-    assert_eq!(world.repo.git(&["status", "--short"]), "");
+    assert_holds(&chat.shows("T1 is delivered").await.text, "as the branch");
 }
