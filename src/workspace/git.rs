@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::LazyLock;
 use std::time::Duration;
 use std::{env, io};
 
@@ -11,8 +12,12 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
 use super::error::{Result, WorkspaceError, failed_to};
+use super::program;
 use crate::config::GitAuthor;
 use crate::domain::plan::CommitId;
+
+/// Given only a name and an environment of its own, the standard library forks the whole daemon to start it.
+static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| program::find("git").unwrap_or_else(|| "git".into()));
 
 const SETTINGS: [&str; 7] = [
     "core.hooksPath=/dev/null",
@@ -72,7 +77,7 @@ impl Git {
     }
 
     fn start(folder: &Path, settings: &[String], name: &'static str) -> Self {
-        let mut command = Command::new("git");
+        let mut command = Command::new(&*PROGRAM);
         command.arg("-C").arg(folder);
         for setting in settings.iter().map(String::as_str).chain(SETTINGS) {
             command.args(["-c", setting]);

@@ -12,6 +12,7 @@ mod forge;
 mod git;
 mod inspection;
 mod path;
+mod program;
 mod reader;
 mod remote;
 mod repository;

@@ -87,14 +87,15 @@ async fn main() {
     }
 }
 
-/// From one model request of a task to the next, with the tool, the commits and the fake model in between.
+/// From one model request of a task to the next, with the tool and the commits in between.
 async fn step_times(tool: &'static str) -> Vec<Duration> {
-    let (daemon, asked_at) = (Daemon::start("telegram").await, Watched::<Vec<Instant>>::default());
+    let (daemon, asked_at) =
+        (Daemon::start("telegram").await, Watched::<Vec<(Instant, Duration)>>::default());
     daemon.model.will(Script::call("propose", json!({ "title": "Work", "steps": ["For long"] })));
     let times = asked_at.clone();
-    daemon.model.responds(move |_| {
+    daemon.model.responds(move |request| {
         let step = times.change(|times| {
-            times.push(Instant::now());
+            times.push((Instant::now(), request.reading_time));
             times.len()
         });
         let arguments = match tool {
@@ -110,7 +111,9 @@ async fn step_times(tool: &'static str) -> Vec<Duration> {
     daemon.shows("Proposal T1").await;
     daemon.chat.say(MIA, &daemon.chat.dm(MIA), "/confirm T1.1".into());
     daemon.shows("reached its step limit").await;
-    asked_at.read(|times| times.windows(2).map(|pair| pair[1] - pair[0]).collect())
+    asked_at.read(|times| {
+        times.array_windows().map(|[(last, _), (next, reading)]| *next - *last - *reading).collect()
+    })
 }
 
 /// The median and the slowest, as two cells of a table.

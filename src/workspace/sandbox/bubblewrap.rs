@@ -1,14 +1,15 @@
 //! Confinement by namespaces: a command finds nothing but what it may reach.
 
 use std::collections::BTreeSet;
+use std::mem;
 use std::path::{Path, PathBuf};
-use std::{env, mem};
 
 use tokio::process::Command;
 
 use super::helper::{Orders, Route};
 use super::profile::Reach;
 use crate::workspace::error::{Result, WorkspaceError};
+use crate::workspace::program;
 
 /// Where commands find the copy.
 pub const TREE: &str = "/threadgate/repo";
@@ -18,7 +19,8 @@ const PROXY: &str = "/threadgate/proxy";
 
 /// Starts the supervisor inside, and rewrites its orders with the paths that it will find there.
 pub fn around(supervisor: &Path, orders: &mut Orders) -> Result<Command> {
-    let mut command = Command::new(program()?);
+    let missing = || WorkspaceError::CouldNotStart("bwrap is not installed".to_owned());
+    let mut command = Command::new(program::find("bwrap").ok_or_else(missing)?);
     // A Ctrl-C at the daemon's terminal is for the daemon.
     command.process_group(0);
     command.args(["--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"]);
@@ -74,12 +76,4 @@ fn mask(command: &mut Command, reach: &Reach) {
             }
         }
     }
-}
-
-/// Looked up here, since the command's `PATH` is not ours.
-fn program() -> Result<PathBuf> {
-    let search_path = env::var_os("PATH").unwrap_or_default();
-    let mut candidates = env::split_paths(&search_path).map(|folder| folder.join("bwrap"));
-    let found = candidates.find(|path| path.is_absolute() && path.is_file());
-    found.ok_or_else(|| WorkspaceError::CouldNotStart("bwrap is not installed".to_owned()))
 }

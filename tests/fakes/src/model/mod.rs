@@ -18,6 +18,7 @@ mod wire;
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use axum::Router;
 use axum::body::{Body, Bytes};
@@ -122,6 +123,7 @@ impl Shared {
 }
 
 async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap, bytes: Bytes) -> Response {
+    let received = Instant::now();
     let target = uri.path_and_query().map_or("", |target| target.as_str());
     let (provider, path) = target.trim_start_matches('/').split_once('/').unwrap_or_default();
     let Some(wire) = wire::of(provider) else { return StatusCode::NOT_FOUND.into_response() };
@@ -137,6 +139,8 @@ async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap,
     request.bytes = bytes.len();
     request.body = body;
     request.refused = request.check(wire.rules()).err();
+
+    request.reading_time = received.elapsed();
 
     let focus = request.focus();
     let script = match (&request.refused, focus) {

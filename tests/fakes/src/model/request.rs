@@ -1,6 +1,7 @@
 //! A request in a form that belongs to no provider, and the rules that providers hold histories to.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -15,6 +16,8 @@ pub struct Request {
     pub tools: Vec<String>,
     /// The size of the body.
     pub bytes: usize,
+    /// How long the fake took to parse and check it, which a benchmark leaves out.
+    pub reading_time: Duration,
     pub body: Value,
     /// Why it was answered with a 400, if it was malformed.
     pub refused: Option<String>,
