@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use threadgate_adapter::ThreadKind;
 
 use super::Task;
-use crate::domain::access::{Account, Principal, Requester, Role, Roster};
+use crate::domain::access::{Account, Principal, Role, Roster};
 use crate::domain::context::Context;
 use crate::domain::ids::TaskId;
 use crate::domain::letter::Address;
@@ -57,8 +57,8 @@ impl Named {
 }
 
 impl Directory {
-    pub(super) fn role_of(&self, requester: &Requester, repo: &RepoPolicy) -> Option<Role> {
-        repo.narrow(self.roster.role_of(&requester.principals)?, &requester.principals)
+    pub(super) fn role_of(&self, principals: &[Principal], repo: &RepoPolicy) -> Option<Role> {
+        repo.narrow(self.roster.role_of(principals)?, principals)
     }
 }
 
@@ -68,18 +68,11 @@ impl Task {
         self.is_waiting().then(|| self.pause().map_or(Needs::Votes, |why| Needs::OneOf(why.needs())))
     }
 
-    /// Those who have lost their role since they were asked are sent nothing more.
-    pub(super) fn still_asked(
-        &self,
-        mut audience: Audience,
-        directory: &Directory,
-        context: &Context,
-    ) -> Audience {
-        audience.sent_to.retain(|named| {
-            let (entry, repo) = ([named.account.principal()], context.policy.repo(&self.terms.repo));
-            let role = directory.roster.role_of(&entry).zip(repo);
-            role.and_then(|(role, repo)| repo.narrow(role, &entry)) >= Some(Role::Approver)
-        });
+    /// The card's audience, without those who have lost their role since they were asked.
+    pub(super) fn still_asked(&self, directory: &Directory, context: &Context) -> Audience {
+        let (mut audience, repo) = (self.card.audience.clone(), context.policy.repo(&self.terms.repo));
+        let role = |named: &Named| directory.role_of(&[named.account.principal()], repo?);
+        audience.sent_to.retain(|named| role(named) >= Some(Role::Approver));
         audience
     }
 
@@ -96,7 +89,7 @@ impl Task {
             Needs::Votes => (Role::Approver, repo.self_approval, repo.approvals.get()),
             Needs::OneOf(role) => (role, true, 1),
         };
-        let may_decide = may_be_own && directory.role_of(&self.requester, repo) >= Some(least);
+        let may_decide = may_be_own && directory.role_of(&self.requester.principals, repo) >= Some(least);
         let mut audience = Audience::default();
         let is_shared = thread.kind != ThreadKind::Direct;
         if may_decide && is_shared {

@@ -72,7 +72,8 @@ impl Task {
         if !self.is_proposed() || !is_same_matter || !self.terms.has_agent() {
             return Err(self.not_now());
         }
-        let is_approver = directory.role_of(&proposal.by, self.repo(context)?) >= Some(Role::Approver);
+        let is_approver =
+            directory.role_of(&proposal.by.principals, self.repo(context)?) >= Some(Role::Approver);
         if proposal.by.person.id != self.requester.person.id && !is_approver {
             return Err(Refusal::NotYours);
         }

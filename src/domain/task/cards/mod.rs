@@ -34,7 +34,7 @@ const MOST_COPIES_IN_A_THREAD: usize = 3;
 pub(super) struct Card {
     pub number: u32,
     copies: Vec<(PostId, Address)>,
-    audience: Audience,
+    pub audience: Audience,
     /// Who allowed or denied the call that it showed.
     pub ruled: Option<String>,
     reminders: u32,
@@ -64,7 +64,7 @@ impl Task {
     ) -> Card {
         let audience = match needs {
             Some(needs) => self.find_audience(needs, directory, context),
-            None => self.still_asked(self.card.audience.clone(), directory, context),
+            None => self.still_asked(directory, context),
         };
         let addresses =
             std::iter::once(self.address.clone()).chain(audience.sent_to.iter().map(Named::address));

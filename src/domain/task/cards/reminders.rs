@@ -22,7 +22,7 @@ impl Task {
         if self.remind_at().is_some_and(|due| due <= context.now) {
             self.card.reminders += 1;
             self.schedule_reminder(context);
-            let asked = self.still_asked(self.card.audience.clone(), directory, context).sent_to;
+            let asked = self.still_asked(directory, context).sent_to;
             self.ask_new_deciders(directory, context);
             for address in std::iter::once(self.address.clone()).chain(asked.iter().map(Named::address)) {
                 self.show_again(&address, context);
@@ -51,7 +51,7 @@ impl Task {
         context: &mut Context,
     ) -> bool {
         let mut found = self.find_audience(needs, directory, context);
-        let mut asked = self.still_asked(self.card.audience.clone(), directory, context).sent_to;
+        let mut asked = self.still_asked(directory, context).sent_to;
         found.sent_to.retain(|named| asked.iter().all(|known| known.account != named.account));
         asked.extend(found.sent_to.iter().cloned());
         let stranded = found.stranded && asked.is_empty();
