@@ -3,6 +3,7 @@
 //!
 //! Usage: `cargo bench --bench copies [NUMBER OF FILES]...`
 
+pub mod running;
 #[path = "../scenarios/workspace/site.rs"]
 pub mod site;
 
@@ -14,11 +15,14 @@ use std::time::{Duration, Instant};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
+use serde_json::json;
 use threadgate::domain::ids::TaskId;
 use threadgate::domain::plan::Workplace;
 use threadgate::workspace::{Reader, Search, Workspaces};
 use threadgate_fakes::TestRepo;
+use threadgate_fakes::model::Script;
 
+use self::running::{Daemon, MIA};
 use self::site::{REPO, Site, Task, WHOLE, confirm_in};
 
 const ROUNDS: i64 = 5;
@@ -30,6 +34,8 @@ enum Step {
     Worktree,
     FreshCopy,
     ReusedCopy,
+    Confirm,
+    ConfirmAgain,
     FirstCommand,
     LaterCommand,
     Ripgrep,
@@ -40,6 +46,7 @@ enum Step {
     RefSearch,
     Seal,
     Deliver,
+    Accept,
     Retire,
 }
 
@@ -50,6 +57,8 @@ impl Step {
             Self::Worktree => ("`git worktree add`", None),
             Self::FreshCopy => ("Open a fresh copy", Some(Self::Worktree)),
             Self::ReusedCopy => ("Open a reused copy", Some(Self::Worktree)),
+            Self::Confirm => ("Confirm to the first model request", Some(Self::Worktree)),
+            Self::ConfirmAgain => ("The same, with a reused copy", Some(Self::Worktree)),
             Self::FirstCommand => ("Run a task's first command", None),
             Self::LaterCommand => ("Run a later command", None),
             Self::Ripgrep => ("`rg`", None),
@@ -60,6 +69,7 @@ impl Step {
             Self::RefSearch => ("Search another ref", Some(Self::Ripgrep)),
             Self::Seal => ("Seal the change", None),
             Self::Deliver => ("Deliver it as a commit", None),
+            Self::Accept => ("Accept until it is delivered and its copy removed", None),
             Self::Retire => ("Remove the copy, keeping a spare", None),
         }
     }
@@ -129,8 +139,34 @@ async fn measure(files: usize) -> Times {
         task.workspaces.remove_copy(reused).await.unwrap();
         std::fs::remove_dir_all(site.config.state_dir.join("spares")).unwrap();
         site.repo.git(&["worktree", "remove", &worktree]);
+        through_the_daemon(site.repo.path(), &mut times).await;
     }
     times
+}
+
+/// Two tasks by their buttons. The second reuses the copy of the first.
+async fn through_the_daemon(repo: &Path, times: &mut Times) {
+    let daemon = Daemon::start_on(repo, "slack", "debug").await;
+    let (chat, model) = (&daemon.chat, &daemon.model);
+    for (task, step) in [("T1", Step::Confirm), ("T2", Step::ConfirmAgain)] {
+        model.will(Script::call("propose", json!({ "title": "Add a file", "steps": ["Add it"] })));
+        let request = model.will_hold(Script::call("write_file", json!({ "path": "new", "content": task })));
+        model.will(Script::text("Added."));
+        chat.say(MIA, &chat.dm(MIA), "Add a file".into());
+        let proposal = daemon.card(&format!("Proposal {task}"), "Confirm").await;
+        times
+            .of(step, async { tokio::join!(chat.press(MIA, &proposal, "Confirm"), request.reached()) })
+            .await;
+        request.release();
+        // The message that follows waits for the chat's rate budget, which this pace has used up.
+        let (result, removed) = (daemon.card(task, "Accept").await, format!("copy removed task={task}"));
+        times
+            .of(Step::Accept, async {
+                tokio::join!(chat.press(MIA, &result, "Accept"), daemon.logged(&removed))
+            })
+            .await;
+        daemon.shows(&format!("{task} is delivered")).await;
+    }
 }
 
 async fn open(workspaces: Workspaces, id: TaskId, step: Step, times: &mut Times) -> Task {

@@ -6,29 +6,22 @@
 
 #[path = "../scenarios/harness/pulse.rs"]
 mod pulse;
+pub mod running;
 
 use std::fs;
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use tempfile::TempDir;
-use threadgate_fakes::discord::FakeDiscord;
-use threadgate_fakes::model::{FakeModel, Hold, Script};
-use threadgate_fakes::slack::FakeSlack;
-use threadgate_fakes::telegram::FakeTelegram;
-use threadgate_fakes::{FakePlatform, File, Say, Scene, TestRepo, User, Watched};
+use threadgate_fakes::model::{Hold, Script};
+use threadgate_fakes::{File, Say, Watched};
 
 use self::pulse::Pulse;
+use self::running::{Daemon, MIA};
 
-const MIA: User = User { number: 1, name: "Mia", is_bot: false };
 const SAMPLES: usize = 21;
 /// Each with the largest attachment that a bot can be given there, up to the default limit.
 const PLATFORMS: [(&str, usize); 3] =
     [("slack", 500_000_000), ("telegram", 20_000_000), ("discord", 500_000_000)];
-/// Enough for an unoptimised daemon on a busy machine.
-const PATIENCE: Duration = Duration::from_secs(600);
 
 #[tokio::main]
 async fn main() {
@@ -147,8 +140,7 @@ async fn stop(platform: &str, in_command: bool) -> Duration {
     model.will(Script::call("propose", json!({ "title": "Wait", "steps": ["Wait"] })));
     let call = model.will_hold(Script::call("run_command", json!({ "command": Pulse::command("wait") })));
     chat.say(MIA, &chat.dm(MIA), "Wait".into());
-    let find_card = |scene: &Scene| scene.posts.iter().find(|it| it.labels().contains(&"Confirm")).cloned();
-    let card = chat.stage().expect("the proposal", find_card).await;
+    let card = daemon.card("Proposal T1", "Confirm").await;
     chat.press(MIA, &card, "Confirm").await;
     call.reached().await;
     let mut pulse = Pulse::in_copy(&daemon.home.path().join("state/copies/T1"));
@@ -168,59 +160,7 @@ async fn stop(platform: &str, in_command: bool) -> Duration {
     tokio::join!(chat.press(MIA, &card, "Stop"), end).1
 }
 
-struct Daemon {
-    process: Child,
-    chat: Box<dyn FakePlatform>,
-    model: FakeModel,
-    home: TempDir,
-    _repo: TestRepo,
-}
-
 impl Daemon {
-    async fn start(platform: &str) -> Self {
-        let chat: Box<dyn FakePlatform> = match platform {
-            "slack" => Box::new(FakeSlack::start().await),
-            "telegram" => Box::new(FakeTelegram::start().await),
-            _ => Box::new(FakeDiscord::start().await),
-        };
-        let (model, repo) = (FakeModel::start().await, TestRepo::new(&[("README.md", "# Shop\n")]));
-        let home = TempDir::with_prefix("bench").expect("a temporary folder");
-        let (user, api, path) = (chat.user_id(MIA), chat.api_url(), repo.path());
-        let model_api = model.base_url("openai-compatible");
-        let config = format!(
-            r#"
-            state_dir = "state"
-            http.listen = "127.0.0.1:0"
-            access.admins = ["{platform}:{user}"]
-            {platform}.api_url = "{api}"
-            repos.shop.path = {path:?}
-            models.default = {{ provider = "openai-compatible", id = "scripted", base_url = "{model_api}" }}
-            "#
-        );
-        let file = home.path().join("threadgate.toml");
-        fs::write(&file, config).expect("a writable folder");
-
-        let binary = std::env::var_os("THREADGATE_BINARY").unwrap_or(env!("CARGO_BIN_EXE_threadgate").into());
-        let mut process = Command::new(binary)
-            .env_clear()
-            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
-            .envs([("HOME", home.path()), ("THREADGATE_CONFIG", &file)])
-            .envs(chat.env())
-            .stderr(Stdio::piped())
-            .spawn()
-            .expect("the daemon's binary");
-        let (output, log) =
-            (BufReader::new(process.stderr.take().expect("a pipe")), Watched::<Vec<_>>::default());
-        let written = log.clone();
-        std::thread::spawn(move || {
-            output.lines().map_while(Result::ok).for_each(|line| written.change(|log| log.push(line)));
-        });
-        let daemon = Self { process, chat, model, home, _repo: repo };
-        let is_connected = |line: &&String| line.contains(" connected platform=");
-        log.expect("the daemon to connect", |log| log.iter().find(is_connected).map(drop)).await;
-        daemon
-    }
-
     /// Sends a log of this size, and has the model search all of it for its last line.
     async fn search_a_log(&self, bytes: usize) -> Duration {
         const LINE: &str =
@@ -243,32 +183,10 @@ impl Daemon {
         start.elapsed()
     }
 
-    /// Waits for these words, in a message or a draft.
-    async fn shows(&self, words: &str) {
-        let is_shown = |scene: &Scene| {
-            let drafts = scene.activity.iter().map(|(_, text)| text);
-            scene
-                .posts
-                .iter()
-                .map(|post| &post.text)
-                .chain(drafts)
-                .find(|text| text.contains(words))
-                .map(drop)
-        };
-        tokio::time::timeout(PATIENCE, self.chat.stage().until(is_shown)).await.expect("the words to show");
-    }
-
     fn mebibytes(&self, field: &str) -> f64 {
         let status =
             fs::read_to_string(format!("/proc/{}/status", self.process.id())).expect("Linux's /proc");
         let value = status.lines().find_map(|line| line.strip_prefix(field)).expect("a field of the status");
         value.trim_end_matches("kB").trim().parse::<f64>().expect("a number") / 1024.0
-    }
-}
-
-impl Drop for Daemon {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
     }
 }
